@@ -1,0 +1,5 @@
+//! Facts about a whole module.
+
+mod uniformity;
+
+pub use uniformity::{Level, Uniformity};

@@ -1,0 +1,17 @@
+//! The compiler behind isokern: WGSL to IR to target code, and the interpreter that defines the IR.
+//!
+//! It is pure: it touches no device, file or clock. Most programs want the `isokern` crate.
+
+pub mod analysis;
+mod error;
+mod interface;
+pub mod ir;
+mod layout;
+mod program;
+mod stack;
+
+pub use error::{Error, ErrorKind, Location, Result, SourceMap};
+pub use interface::{Binding, Caveat, Interface, MAX_VALUE_BYTES, Place, Print, Role};
+pub use layout::{Field, Layout, Scalar};
+pub use program::{Math, MatrixShape, Program, Source, Target, Variant};
+pub use stack::with_large_stack;
