@@ -5,6 +5,7 @@
 pub mod analysis;
 mod error;
 mod interface;
+pub mod interpret;
 pub mod ir;
 mod layout;
 mod program;
