@@ -1,0 +1,26 @@
+//! The back ends of this build.
+
+use super::Backend;
+use crate::Result;
+
+/// A way to open one kind of device.
+pub(crate) struct Driver {
+    pub name: &'static str,
+    /// How many numbered devices there are, or why there are none. `None` where there is just one.
+    pub count: Option<fn() -> Result<usize>>,
+    pub open: fn(usize) -> Result<Box<dyn Backend>>,
+}
+
+/// Every back end's name, in order of preference, with the builds that have it.
+pub(crate) const NAMES: [(&str, &str); 5] = [
+    ("cuda", "the `cuda` cargo feature"),
+    ("metal", "macOS and the `metal` cargo feature"),
+    ("cpu", "the `cpu` cargo feature"),
+    ("wgpu", "the `wgpu` cargo feature"),
+    ("check", "any build"),
+];
+
+/// The back ends that [`Device::best`](crate::Device::best) chooses from.
+pub(crate) const AUTOMATIC: [&str; 3] = ["cuda", "metal", "cpu"];
+
+pub(crate) const DRIVERS: &[Driver] = &[];
