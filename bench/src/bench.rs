@@ -1,0 +1,83 @@
+//! What a suite is given: one device, the peers, and a place for its rows.
+
+use std::time::Instant;
+
+use anyhow::Result;
+use isokern::Device;
+
+use crate::peer::Peers;
+use crate::report::Row;
+use crate::timing;
+
+/// One suite's run on one device.
+pub struct Bench<'a> {
+    pub device: Device,
+    pub peers: &'a mut Peers,
+    pub rows: Vec<Row>,
+    pub failures: usize,
+    suite: &'static str,
+    parts: &'a [String],
+}
+
+impl<'a> Bench<'a> {
+    pub fn new(
+        suite: &'static str,
+        device: &Device,
+        parts: &'a [String],
+        peers: &'a mut Peers,
+    ) -> Self {
+        println!("\n{suite} on {}", device.capabilities().name);
+        Self { device: device.clone(), peers, rows: Vec::new(), failures: 0, suite, parts }
+    }
+
+    pub fn on_cpu(&self) -> bool {
+        self.device.capabilities().host_memory
+    }
+
+    pub fn on_cuda(&self) -> bool {
+        self.device.name().starts_with("cuda")
+    }
+
+    /// Whether the command line selects the work of this name.
+    pub fn wants(&self, name: &str) -> bool {
+        self.parts.iter().any(|part| name.contains(part))
+    }
+
+    /// Runs a piece of work if it is selected. Its failure fails the run, but stops nothing else.
+    pub fn case(&mut self, name: &str, run: impl FnOnce(&mut Self) -> Result<()>) {
+        if self.wants(name) {
+            self.guard(name, run);
+        }
+    }
+
+    pub fn guard(&mut self, name: &str, run: impl FnOnce(&mut Self) -> Result<()>) {
+        if let Err(error) = run(self) {
+            println!("  FAILED {name}: {error:#}");
+            self.failures += 1;
+        }
+    }
+
+    /// Seconds for one call of `work`, which may only queue: calls run back to back, then one wait.
+    pub fn seconds<R>(&self, mut work: impl FnMut() -> isokern::Result<R>) -> Result<f64> {
+        timing::seconds(|calls| {
+            let start = Instant::now();
+            for _ in 0..calls {
+                std::hint::black_box(work()?);
+            }
+            self.device.sync()?;
+            Ok(start.elapsed().as_secs_f64())
+        })
+    }
+
+    /// Prints a row and keeps it for the results.
+    pub fn record(&mut self, mut row: Row) {
+        let capabilities = self.device.capabilities();
+        row.suite = self.suite.into();
+        row.machine = capabilities.name.clone();
+        if self.on_cpu() {
+            row.machine += &format!(", {} threads", capabilities.compute_units);
+        }
+        println!("  {row}");
+        self.rows.push(row);
+    }
+}
