@@ -29,6 +29,7 @@ mod device;
 mod emit;
 mod error;
 mod kernel;
+pub mod selftest;
 
 pub use buffer::{Buffer, Download, DynBuffer, Element};
 pub use device::{Absent, Capabilities, Device, Devices, MemoryStats, Options, Recording};

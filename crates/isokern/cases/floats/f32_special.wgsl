@@ -1,0 +1,33 @@
+// Infinities, NaN and the two zeros. min and max ignore one NaN, and put -0 below 0.
+//! needs exact
+@group(0) @binding(0) var<storage> all_a: array<f32>;
+//! in all_a f32: inf inf nan 1 -0 0 3.4028235e38 -1 nan
+@group(0) @binding(1) var<storage> all_b: array<f32>;
+//! in all_b f32: inf -2 1 nan 0 -0 3.4028235e38 0 nan
+@group(0) @binding(2) var<storage, read_write> r: array<array<f32, 9>>; //! out r f32:
+
+@compute @workgroup_size(9)
+fn main(@builtin(local_invocation_index) i: u32) {
+    let a = all_a[i];
+    let b = all_b[i];
+    r[0][i] = a + b; //= inf inf nan nan 0 0 inf -1 nan
+    r[1][i] = a - b; //= nan inf nan nan -0 0 0 -1 nan
+    r[2][i] = a * b; //= inf -inf nan nan -0 -0 inf -0 nan
+    r[3][i] = a / b; //= nan -inf nan*4 1 -inf nan
+    r[4][i] = -a; //= -inf -inf nan -1 0 -0 -3.4028235e38 1 nan
+    r[5][i] = abs(a); //= inf inf nan 1 0 0 3.4028235e38 1 nan
+    r[6][i] = sqrt(a); //= inf inf nan 1 -0 0 1.8446743e19 nan nan
+    r[7][i] = min(a, b); //= inf -2 1 1 -0 -0 3.4028235e38 -1 nan
+    r[8][i] = max(a, b); //= inf inf 1 1 0 0 3.4028235e38 0 nan
+    r[9][i] = a + 0.0; //= inf inf nan 1 0 0 3.4028235e38 -1 nan
+    r[10][i] = a * 0.0; //= nan nan nan 0 -0 0 0 -0 nan
+    r[11][i] = a - a; //= nan nan nan 0*5 nan
+    r[12][i] = f32(a != a); //= 0 0 1 0*5 1
+    r[13][i] = f32(!(a < b)); //= 1*7 0 1
+    r[14][i] = f32(a == b); //= 1 0 0 0 1 1 1 0 0
+    r[15][i] = f32(a != b); //= 0 1 1 1 0 0 0 1 1
+    r[16][i] = f32(a < b); //= 0*7 1 0
+    r[17][i] = f32(a <= b); //= 1 0 0 0 1*4 0
+    r[18][i] = f32(a > b); //= 0 1 0*7
+    r[19][i] = f32(a >= b); //= 1 1 0 0 1 1 1 0 0
+}
