@@ -1,0 +1,88 @@
+//! `isokern selftest`.
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+use std::time::Instant;
+
+use anyhow::{Context, Result, ensure};
+use isokern::selftest::{self, Case, Outcome};
+use isokern::{Device, Options};
+use serde_json::{Value, json};
+
+use crate::digest::Digest;
+use crate::{Common, files, output};
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// Cases to run instead of the built-in ones
+    #[arg(value_name = "CASE.wgsl")]
+    files: Vec<PathBuf>,
+    /// Run only the cases whose names contain this
+    #[arg(long, value_name = "TEXT")]
+    only: Option<String>,
+}
+
+pub fn execute(args: &Args, common: &Common) -> Result<()> {
+    let read = |path: &PathBuf| -> Result<Case> {
+        let name = path.display().to_string();
+        let text = files::read_text(path).with_context(|| format!("cannot read {name}"))?;
+        Ok(Case::parse(&name, &text)?)
+    };
+    let mut cases = match &args.files[..] {
+        [] => selftest::cases(),
+        files => files.iter().map(read).collect::<Result<_>>()?,
+    };
+    if let Some(only) = &args.only {
+        cases.retain(|case| case.name().contains(only));
+        ensure!(!cases.is_empty(), "no case has `{only}` in its name");
+    }
+    // A kernel from the cache would leave the compiler untested.
+    let options = Options { cache_dir: None, keep_prints: true, ..Options::default() };
+    let devices = common.open_each(options)?;
+    let (mut reports, texts): (Vec<_>, Vec<_>) = devices.iter().map(|it| test(it, &cases)).unzip();
+    let failed: u64 = reports.iter().filter_map(|report| report["failed"].as_u64()).sum();
+    let json = if common.wants_all() { reports.into() } else { reports.remove(0) };
+    common.report(json, texts.join("\n"))?;
+    ensure!(failed == 0, "{failed} of the cases failed");
+    Ok(())
+}
+
+fn test(device: &Device, cases: &[Case]) -> (Value, String) {
+    let start = Instant::now();
+    let (mut whole, mut rows) = (Digest::default(), Vec::new());
+    let (mut passed, mut failed) = (0, 0);
+    let mut lacking = BTreeMap::<String, usize>::new();
+    selftest::run(device, cases, |case, outcome| {
+        let name = case.name();
+        rows.push(match outcome {
+            Outcome::Passed(bytes) => {
+                let mut own = Digest::default();
+                own.add(&bytes);
+                whole.add(&bytes);
+                passed += 1;
+                json!({ "name": name, "outcome": "passed", "digest": own.to_string() })
+            }
+            Outcome::Skipped(need) => {
+                *lacking.entry(need.clone()).or_default() += 1;
+                json!({ "name": name, "outcome": "skipped", "reason": need })
+            }
+            Outcome::Failed(reason) => {
+                let indented = reason.replace('\n', "\n  ");
+                output::remark(format_args!("FAILED on {}: {name}\n  {indented}", device.name()));
+                failed += 1;
+                json!({ "name": name, "outcome": "failed", "reason": reason })
+            }
+        });
+    });
+    let (name, seconds) = (device.name(), start.elapsed().as_secs_f64());
+    let skipped = cases.len() - passed - failed;
+    let mut text = format!(
+        "{name}: {passed} passed, {failed} failed, {skipped} skipped in {seconds:.1} s; digest {whole}"
+    );
+    text.extend(lacking.iter().map(|(need, count)| format!("\n  {count} skipped: needs {need}")));
+    let json = json!({
+        "device": name, "passed": passed, "failed": failed, "skipped": skipped,
+        "seconds": seconds, "digest": whole.to_string(), "cases": rows,
+    });
+    (json, text)
+}
