@@ -23,4 +23,5 @@ pub(crate) const NAMES: [(&str, &str); 5] = [
 /// The back ends that [`Device::best`](crate::Device::best) chooses from.
 pub(crate) const AUTOMATIC: [&str; 3] = ["cuda", "metal", "cpu"];
 
-pub(crate) const DRIVERS: &[Driver] = &[];
+pub(crate) const DRIVERS: &[Driver] =
+    &[Driver { name: "check", count: None, open: super::check::open }];

@@ -6,6 +6,7 @@
 
 #![allow(dead_code, reason = "each build has only some of the back ends that use this")]
 
+pub(crate) mod check;
 pub(crate) mod drivers;
 pub(crate) mod host;
 mod memory;
