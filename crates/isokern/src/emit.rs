@@ -2,7 +2,7 @@
 
 use isokern_compiler::{Variant, ir, with_large_stack};
 
-use crate::{Error, Program, Result, Target};
+use crate::{Error, Program, Result, Scalar, Target};
 
 /// A language that [`emit`] writes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -26,10 +26,41 @@ pub fn emit(program: &Program, language: Emit) -> Result<String> {
         let lower = |target: Target| lower(program, &target, &Variant::default());
         match language {
             Emit::Ir => Ok(lower(Target::complete("the IR"))?.to_string()),
+            Emit::Ptx { arch } => Ok(ptx::emit(lower(cuda_target(arch))?, arch)?.text),
             _ => Err(Error::Unsupported(format!("this build cannot emit {language:?}"))),
         }
     };
     with_large_stack(|| Ok(text()))?
+}
+
+/// What kernels may use on an NVIDIA GPU of this compute capability.
+pub(crate) fn cuda_target(arch: u32) -> Target {
+    let mut target = Target::complete(format!("sm_{arch}"));
+    for shape in &mut target.matrices {
+        shape.accelerated = shape.size == 16 && shape.input == Scalar::F16;
+    }
+    let kibibytes = match arch {
+        ..80 => 64,
+        80 | 87 => 163,
+        90..120 => 227,
+        _ => 99,
+    };
+    Target { hardware_maths: true, max_workgroup_bytes: kibibytes << 10, ..target }
+}
+
+#[allow(dead_code, reason = "only the cuda back end reads all of it")]
+pub(crate) mod ptx {
+    use super::{Error, Result, ir};
+
+    pub struct Ptx {
+        pub text: String,
+        pub entry: String,
+        pub dynamic_shared_bytes: u32,
+    }
+
+    pub fn emit(_: ir::Module, _: u32) -> Result<Ptx> {
+        Err(Error::Unsupported("this build has no PTX emitter".into()))
+    }
 }
 
 /// This needs a large stack.

@@ -23,5 +23,8 @@ pub(crate) const NAMES: [(&str, &str); 5] = [
 /// The back ends that [`Device::best`](crate::Device::best) chooses from.
 pub(crate) const AUTOMATIC: [&str; 3] = ["cuda", "metal", "cpu"];
 
-pub(crate) const DRIVERS: &[Driver] =
-    &[Driver { name: "check", count: None, open: super::check::open }];
+pub(crate) const DRIVERS: &[Driver] = &[
+    #[cfg(feature = "cuda")]
+    Driver { name: "cuda", count: Some(super::cuda::count), open: super::cuda::open },
+    Driver { name: "check", count: None, open: super::check::open },
+];

@@ -62,6 +62,11 @@ impl Span<'_> {
         Self { memory: self.memory, offset: self.offset + offset, bytes }
     }
 
+    /// Whether it is made of aligned 32-bit words.
+    pub fn is_words(&self) -> bool {
+        (self.address() | self.bytes as u64).is_multiple_of(4)
+    }
+
     pub fn overlaps(&self, other: &Span) -> bool {
         let end = |span: &Span| span.address() + span.bytes as u64;
         self.address().max(other.address()) < end(self).min(end(other))

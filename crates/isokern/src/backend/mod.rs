@@ -7,6 +7,8 @@
 #![allow(dead_code, reason = "each build has only some of the back ends that use this")]
 
 pub(crate) mod check;
+#[cfg(feature = "cuda")]
+mod cuda;
 pub(crate) mod drivers;
 pub(crate) mod host;
 mod memory;
@@ -64,6 +66,11 @@ pub(crate) trait Backend: Any + Send + Sync {
     /// OS, the CPU's features. `None` turns the disk cache off.
     fn fingerprint(&self) -> Option<String>;
 
+    /// The failure that ended the device, if one has. This must be cheap.
+    fn alive(&self) -> Result<()> {
+        Ok(())
+    }
+
     /// A positive multiple of 256 bytes, aligned to at least 64. It is freed when dropped, which
     /// must not disturb queued work. Failure is [`Error::OutOfMemory`].
     fn allocate(&self, bytes: usize) -> Result<Memory> {
@@ -73,6 +80,12 @@ pub(crate) trait Backend: Any + Send + Sync {
     /// Likewise, but the host reads and writes it at [`Memory::host`], even while work runs.
     fn allocate_mapped(&self, _bytes: usize) -> Result<Option<Memory>> {
         Ok(None)
+    }
+
+    /// Whether a `copy` between this span and mapped memory beats `write` and `read`, and stores
+    /// each 32-bit word once and whole.
+    fn copies_quickly(&self, _span: Span) -> bool {
+        false
     }
 
     /// Queues a write; `bytes` has been consumed on return.

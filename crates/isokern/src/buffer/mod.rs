@@ -76,6 +76,7 @@ impl Device {
         len: usize,
         kind: Kind,
     ) -> Result<DynBuffer> {
+        self.backend().alive()?;
         let bytes = len.saturating_mul(element_size);
         let memory = self.0.pool.take(bytes, kind)?;
         let stale = !memory.zeroed;
@@ -230,8 +231,8 @@ impl DynBuffer {
     /// Waits for queued work, and reads all of its bytes.
     pub fn read_bytes(&self, bytes: &mut [u8]) -> Result<()> {
         ensure!(bytes.len() == self.bytes, "cannot read {self:?} into {} bytes", bytes.len());
-        // SAFETY: the layouts are equal, and `read` writes only initialised bytes.
-        self.device().read(self, unsafe { &mut *(&raw mut *bytes as *mut [MaybeUninit<u8>]) })
+        // SAFETY: `read` writes only initialised bytes.
+        self.device().read(self, unsafe { as_uninit(bytes) })
     }
 
     /// Waits for queued work, and returns all of its bytes.
@@ -289,6 +290,13 @@ impl DynBuffer {
         // SAFETY: every use settles first, so others wait for the lock or for this thread's claim.
         unsafe { device.backend().fill(memory.whole().part(0, bytes), &[0]) }
     }
+}
+
+/// # Safety
+/// Only initialised bytes are written to the result.
+unsafe fn as_uninit(bytes: &mut [u8]) -> &mut [MaybeUninit<u8>] {
+    // SAFETY: the caller's promise; the layouts are equal.
+    unsafe { &mut *(&raw mut *bytes as *mut [MaybeUninit<u8>]) }
 }
 
 impl fmt::Debug for DynBuffer {

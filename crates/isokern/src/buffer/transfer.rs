@@ -1,9 +1,10 @@
 //! Transfers through mapped memory: short round trips, and downloads that do not block.
 
+use std::mem::MaybeUninit;
 use std::sync::atomic::{Ordering, fence};
 use std::time::{Duration, Instant};
 
-use super::{Buffer, DynBuffer, Element};
+use super::{Buffer, DynBuffer, Element, as_uninit};
 use crate::backend::Mark;
 use crate::device::pool::Kind;
 use crate::{Device, Result};
@@ -18,7 +19,7 @@ const LARGEST_MAPPED_DOWNLOAD: usize = 16 << 20;
 const UNWRITTEN: u8 = 0xA5;
 
 /// How long the host watches a result before it asks the driver instead.
-const LONGEST_SPIN: Duration = Duration::from_millis(1);
+const LONGEST_SPIN: Duration = Duration::from_micros(100);
 
 impl Device {
     /// Host memory that kernels reach and no queued work uses, with any contents.
@@ -35,14 +36,17 @@ impl Device {
     /// [`Device::upload`] for data that one kernel reads once. A GPU reads a small input straight
     /// from host memory, which saves a copy on its queue but is slow to read again.
     pub fn stage<T: Element>(&self, data: &[T]) -> Result<Buffer<T>> {
-        let Some(buffer) = self.mapped(data.len(), LARGEST_DIRECT_BYTES)? else {
-            return self.upload(data);
-        };
+        self.staged(data)?.map_or_else(|| self.upload(data), Ok)
+    }
+
+    /// `data` in mapped memory, if it is small and there is such a thing.
+    pub(crate) fn staged<T: Element>(&self, data: &[T]) -> Result<Option<Buffer<T>>> {
+        let Some(buffer) = self.mapped(data.len(), LARGEST_DIRECT_BYTES)? else { return Ok(None) };
         // SAFETY: the memory is this long, and nothing else uses it yet.
         unsafe {
             buffer.span().host().copy_from_nonoverlapping(data.as_ptr().cast(), buffer.bytes)
         };
-        Ok(buffer)
+        Ok(Some(buffer))
     }
 
     /// Fills `result` from a kernel by the shortest way.
@@ -57,15 +61,30 @@ impl Device {
         work: impl FnOnce(&mut Buffer<T>) -> Result<()>,
     ) -> Result<()> {
         self.refuse_recording("download")?;
-        let Some(buffer) = self.mapped::<T>(result.len(), LARGEST_DIRECT_BYTES)? else {
-            let buffer = self.zeros(result.len())?;
-            work(&mut buffer.clone())?;
-            return buffer.read(result);
-        };
+        let mut work = Some(work);
+        let mut work =
+            |buffer: &Buffer<T>| work.take().map_or(Ok(()), |work| work(&mut buffer.clone()));
+        // SAFETY: `watched` writes only initialised bytes.
+        if self.watched(unsafe { as_uninit(bytemuck::cast_slice_mut(result)) }, &mut work)? {
+            return Ok(());
+        }
+        let buffer = self.zeros(result.len())?;
+        work(&buffer)?;
+        buffer.read(result)
+    }
+
+    /// [`Device::read_back`] through mapped memory. False, without calling `work`, if there is none.
+    pub(crate) fn watched<T: Element>(
+        &self,
+        result: &mut [MaybeUninit<u8>],
+        work: impl FnOnce(&Buffer<T>) -> Result<()>,
+    ) -> Result<bool> {
+        let len = result.len() / size_of::<T>();
+        let Some(buffer) = self.mapped::<T>(len, LARGEST_DIRECT_BYTES)? else { return Ok(false) };
         let (start, bytes) = (buffer.span().host(), buffer.bytes);
         // SAFETY: the memory is this long, and nothing else uses it yet.
         unsafe { start.write_bytes(UNWRITTEN, bytes) };
-        work(&mut buffer.clone())?;
+        work(&buffer)?;
         self.flush()?;
         // A store arrives whole, up to 32 bits. The members of a struct have at least 16.
         let unit = T::SCALAR.map_or(align_of::<T>().min(2), |scalar| scalar.size() as usize);
@@ -84,7 +103,7 @@ impl Device {
         fence(Ordering::Acquire);
         // SAFETY: as above, and `result` has the same size.
         unsafe { start.copy_to_nonoverlapping(result.as_mut_ptr().cast(), bytes) };
-        Ok(())
+        Ok(true)
     }
 }
 

@@ -72,14 +72,26 @@ impl Device {
     }
 
     fn write_now(&self, to: &DynBuffer, bytes: &[u8]) -> Result<()> {
-        // SAFETY: the buffer is this device's, and `access` keeps other threads off it.
-        self.access(&[(to, Use::Overwrite)], || unsafe { self.backend().write(to.span(), bytes) })
+        let backend = self.backend();
+        let staged = if backend.copies_quickly(to.span()) { self.staged(bytes)? } else { None };
+        // SAFETY: the buffers are this device's, and `access` keeps other threads off them.
+        self.access(&[(to, Use::Overwrite)], || unsafe {
+            match &staged {
+                Some(staged) => backend.copy(to.span(), staged.span()),
+                None => backend.write(to.span(), bytes),
+            }
+        })
     }
 
     pub(crate) fn read(&self, from: &DynBuffer, bytes: &mut [MaybeUninit<u8>]) -> Result<()> {
         self.refuse_recording("download")?;
         if bytes.is_empty() {
             return self.sync();
+        }
+        if self.backend().copies_quickly(from.span())
+            && self.watched::<u32>(bytes, |to| self.queue_copy(to, from))?
+        {
+            return Ok(());
         }
         // SAFETY: as above.
         self.access(&[(from, Use::Read)], || unsafe { self.backend().read(from.span(), bytes) })

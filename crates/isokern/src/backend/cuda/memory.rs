@@ -1,0 +1,183 @@
+//! Device memory, pinned host memory, and transfers between a plain slice and the device.
+//!
+//! The GPU reaches only pinned host memory at full speed, and one thread cannot fill that as fast
+//! as the bus empties it. So several threads each pass pieces through two pinned slots of their
+//! own, copying one while the other travels.
+
+use std::any::Any;
+use std::ops::Range;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::sync::{Arc, Mutex, MutexGuard};
+
+use cudarc::driver::sys;
+
+use super::driver::{Context, Event};
+use crate::backend::{Mark, Memory, Span};
+use crate::{Error, Result, host_threads, lock};
+
+const SLOT_BYTES: usize = 2 << 20;
+const SMALLEST_PIECE: usize = 256 << 10;
+const MOST_THREADS: usize = 12;
+
+/// A thread repays its start with this much to move.
+const BYTES_PER_THREAD: usize = 2 << 20;
+
+enum Kind {
+    Device(u64),
+    Pinned(usize),
+    Borrowed(Option<Box<dyn Any + Send + Sync>>),
+}
+
+struct Allocation(Kind, Arc<Context>);
+
+impl Drop for Allocation {
+    fn drop(&mut self) {
+        let Self(kind, context) = self;
+        // SAFETY: each is freed once, as it was allocated, and after the work that uses it.
+        unsafe {
+            match kind {
+                Kind::Device(address) => context.free(|| sys::cuMemFree_v2(*address)),
+                Kind::Pinned(start) => context.free(|| sys::cuMemFreeHost(*start as *mut _)),
+                Kind::Borrowed(owner) => {
+                    owner.take().into_iter().for_each(|o| context.release_later(o))
+                }
+            }
+        }
+    }
+}
+
+fn with_size(bytes: usize) -> impl FnOnce(Error) -> Error {
+    move |error| match error {
+        Error::OutOfMemory { reason, .. } => Error::out_of_memory(bytes, reason),
+        other => other,
+    }
+}
+
+pub(super) fn allocate(context: &Arc<Context>, bytes: usize) -> Result<Memory> {
+    // SAFETY: it writes the address.
+    let address = unsafe { context.make("the GPU", |out| sys::cuMemAlloc_v2(out, bytes)) };
+    let address = address.map_err(with_size(bytes))?;
+    Ok(Memory::at(address, bytes, Allocation(Kind::Device(address), context.clone())))
+}
+
+/// With unified addressing, which every supported GPU has, both sides use one address.
+pub(super) fn allocate_pinned(context: &Arc<Context>, bytes: usize) -> Result<Memory> {
+    let flags = sys::CU_MEMHOSTALLOC_DEVICEMAP;
+    // SAFETY: it writes the address.
+    let host = unsafe { context.make("pinning", |out| sys::cuMemHostAlloc(out, bytes, flags)) };
+    let host = host.map_err(with_size(bytes))?.cast::<u8>();
+    let allocation = Allocation(Kind::Pinned(host as usize), context.clone());
+    Ok(Memory { host, ..Memory::at(host as u64, bytes, allocation) })
+}
+
+pub(super) fn borrow(
+    context: &Arc<Context>,
+    address: u64,
+    bytes: usize,
+    owner: Box<dyn Any + Send + Sync>,
+) -> Memory {
+    Memory::at(address, bytes, Allocation(Kind::Borrowed(Some(owner)), context.clone()))
+}
+
+/// One thread's two slots.
+struct Lane {
+    pinned: Memory,
+    /// The last transfer through each slot, with the piece of a download that it brings.
+    busy: [Option<(Event, Range<usize>)>; 2],
+    next: usize,
+}
+
+#[derive(Default)]
+pub(super) struct Staging([Mutex<Option<Lane>>; MOST_THREADS]);
+
+/// The host's side of a transfer, by its address.
+#[derive(Clone, Copy)]
+pub(super) enum Host {
+    Source(usize),
+    Destination(usize),
+}
+
+impl Lane {
+    /// Waits until the next slot is free, delivers what came through it, and returns it.
+    unsafe fn turn(&mut self, host: Host) -> Result<(usize, *mut u8)> {
+        let slot = self.next;
+        self.next ^= 1;
+        let pinned = self.pinned.host.wrapping_add(slot * SLOT_BYTES);
+        if let Some((event, piece)) = self.busy[slot].take() {
+            event.wait()?;
+            if let Host::Destination(start) = host {
+                // SAFETY: a piece that is not empty belongs to this download.
+                unsafe { pinned.copy_to_nonoverlapping((start + piece.start) as _, piece.len()) };
+            }
+        }
+        Ok((slot, pinned))
+    }
+
+    unsafe fn run(
+        &mut self,
+        context: &Arc<Context>,
+        (host, device): (Host, u64),
+        pieces: impl Iterator<Item = Range<usize>>,
+    ) -> Result<()> {
+        let stream = context.stream();
+        // SAFETY: pieces lie within both sides and fit a slot, which is used only once it is free.
+        unsafe {
+            for piece in pieces {
+                let (slot, pinned) = self.turn(host)?;
+                let (device, bytes) = (device + piece.start as u64, piece.len());
+                let arriving = if let Host::Source(start) = host {
+                    pinned.copy_from_nonoverlapping((start + piece.start) as _, bytes);
+                    let send = || sys::cuMemcpyHtoDAsync_v2(device, pinned.cast(), bytes, stream);
+                    context.call("uploading", send).map(|()| 0..0)?
+                } else {
+                    let fetch = || sys::cuMemcpyDtoHAsync_v2(pinned.cast(), device, bytes, stream);
+                    context.call("downloading", fetch).map(|()| piece)?
+                };
+                self.busy[slot] = Some((Event::now(context, false)?, arriving));
+            }
+            if let Host::Destination(_) = host {
+                self.turn(host)?;
+                self.turn(host)?;
+            }
+        }
+        Ok(())
+    }
+}
+
+impl Staging {
+    fn lane(&self, preferred: usize) -> MutexGuard<'_, Option<Lane>> {
+        let free = self.0.iter().find_map(|lane| lane.try_lock().ok());
+        free.unwrap_or_else(|| lock(&self.0[preferred]))
+    }
+
+    /// An upload is queued on return, and a download has arrived.
+    ///
+    /// # Safety
+    /// The host's side is valid for the length of `device`.
+    pub unsafe fn transfer(&self, context: &Arc<Context>, host: Host, device: Span) -> Result<()> {
+        let (sides, bytes) = ((host, device.address()), device.bytes);
+        let threads = (bytes / BYTES_PER_THREAD).clamp(1, host_threads().min(MOST_THREADS));
+        let piece = (bytes / threads / 4).next_power_of_two().clamp(SMALLEST_PIECE, SLOT_BYTES);
+        let claimed = AtomicUsize::new(0);
+        let work = &|thread: usize| {
+            let mut place = self.lane(thread);
+            let new = |pinned| Lane { pinned, busy: [None, None], next: 0 };
+            let allocate = || allocate_pinned(context, 2 * SLOT_BYTES).map(new);
+            // A lane that fails is dropped, with any piece that it did not deliver.
+            let mut lane = place.take().map_or_else(allocate, Ok)?;
+            let starts = std::iter::repeat_with(|| claimed.fetch_add(piece, Relaxed));
+            let pieces = starts.take_while(|&at| at < bytes).map(|at| at..bytes.min(at + piece));
+            // SAFETY: the caller's promise; each piece goes to one thread.
+            unsafe { lane.run(context, sides, pieces)? };
+            *place = Some(lane);
+            Ok(())
+        };
+        std::thread::scope(|scope| {
+            let spawn = |n| std::thread::Builder::new().spawn_scoped(scope, move || work(n)).ok();
+            let helpers: Vec<_> = (1..threads).filter_map(spawn).collect();
+            let ours = work(0);
+            let theirs = helpers.into_iter().map(|helper| helper.join().expect("it cannot panic"));
+            theirs.fold(ours, Result::and)
+        })
+    }
+}
