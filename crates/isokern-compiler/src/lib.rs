@@ -4,14 +4,18 @@
 
 pub mod analysis;
 mod error;
+mod front;
 mod interface;
 pub mod interpret;
 pub mod ir;
 mod layout;
+mod lower;
+pub mod passes;
 mod program;
 mod stack;
 
 pub use error::{Error, ErrorKind, Location, Result, SourceMap};
+pub use front::{Parsed, parse};
 pub use interface::{Binding, Caveat, Interface, MAX_VALUE_BYTES, Place, Print, Role};
 pub use layout::{Field, Layout, Scalar};
 pub use program::{Math, MatrixShape, Program, Source, Target, Variant};

@@ -181,8 +181,7 @@ impl<'a> Walk<'a> {
         }
         if let Some(label) = region.exit.label() {
             note(label, thinned);
-            let by_continue = matches!(region.exit, Exit::Continue(..));
-            let carried = &mut self.carried[label][usize::from(by_continue)];
+            let carried = &mut self.carried[label][region.exit.side()];
             carried.resize(region.exit.args().len(), Level::Grid);
             for (slot, &arg) in carried.iter_mut().zip(region.exit.args()) {
                 Self::raise(&mut self.changed, slot, self.found.value(arg));

@@ -44,6 +44,15 @@ pub(super) struct Arrivals {
     pub(super) results: Vec<(Option<Value>, Facts)>,
 }
 
+/// A counted loop whose body is being written.
+pub struct Counter {
+    /// The count in the current round.
+    pub index: Value,
+    label: Label,
+    start: Value,
+    step: Value,
+}
+
 /// Appends instructions to a module's functions.
 pub struct Builder {
     /// The module so far, without the function being written.
@@ -287,7 +296,8 @@ impl Builder {
         }
         if let Some(access) = op.access_mut() {
             access.map_operands(&mut |value| self.sharpened(value));
-            match access.guard.and_then(|guard| self.module.constant(guard)) {
+            let guard = access.guard.and_then(|guard| self.module.constant(guard));
+            match if self.module.is_out_of_range(access) { Some(0) } else { guard } {
                 Some(0) => return types.iter().map(|&ty| self.constant(ty, 0)).collect(),
                 Some(_) => access.guard = None,
                 None => {}
@@ -409,21 +419,28 @@ impl Builder {
         self.construct(Construct { label, kind: Kind::If, regions }, &[condition], &types)
     }
 
-    /// Runs `body` for `start`, `start + step` and so on below `end`. No such sum may wrap.
-    pub fn for_range(
-        &mut self,
-        [start, end, step]: [Value; 3],
-        body: impl FnOnce(&mut Self, Value),
-    ) {
-        let label = self.label();
-        let params = self.fresh(&[self.ty(start)]);
+    /// Starts a loop over `start`, `start + step` and so on below `end`. No such sum may wrap.
+    pub fn open_range(&mut self, [start, end, step]: [Value; 3]) -> Counter {
+        let (label, index) = (self.label(), self.fresh(&[self.ty(start)])[0]);
         self.open();
-        let done = self.binary(Pure::ULe, end, params[0]);
+        let done = self.binary(Pure::ULe, end, index);
         self.exit_if(done, Exit::Break(label, Values::new()));
-        body(self, params[0]);
-        let next = self.binary(Pure::Add, params[0], step);
+        Counter { index, label, start, step }
+    }
+
+    /// Ends the body of such a loop.
+    pub fn close_range(&mut self, Counter { index, label, start, step }: Counter) {
+        let next = self.binary(Pure::Add, index, step);
         let regions = vec![self.close(Exit::Continue(label, smallvec![next]))];
-        self.construct(Construct { label, kind: Kind::Loop(params), regions }, &[start], &[]);
+        let kind = Kind::Loop(smallvec![index]);
+        self.construct(Construct { label, kind, regions }, &[start], &[]);
+    }
+
+    /// Runs `body` for each index of such a loop.
+    pub fn for_range(&mut self, range: [Value; 3], body: impl FnOnce(&mut Self, Value)) {
+        let counter = self.open_range(range);
+        body(self, counter.index);
+        self.close_range(counter);
     }
 
     /// Takes `exit` where the condition holds.

@@ -135,6 +135,16 @@ impl Builder {
 
     fn rearrange_float(&mut self, op: Pure, a: Value, b: Value) -> Option<Value> {
         let ty = self.ty(a);
+        let product = |value| self.formula(value).filter(|formula| formula.0 == FMul);
+        if self.module.math == crate::Math::Fast && matches!(op, FAdd | FSub) {
+            let signed = |this: &mut Self, v| if op == FSub { this.unary(FNeg, v) } else { v };
+            let fused = match (product(a), product(b)) {
+                (_, Some((_, [x, y, _]))) => Some([signed(self, x), y, a]),
+                (Some((_, [x, y, _])), _) => Some([x, y, signed(self, b)]),
+                _ => None,
+            };
+            return fused.map(|args| self.pure(Fma, ty, &args));
+        }
         let k = ty.to_f64(self.module.constant(b)?);
         let is_power_of_two = k.is_normal() && k.to_bits() << 12 == 0;
         let inverse = ty.round(k.recip());

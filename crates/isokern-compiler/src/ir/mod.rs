@@ -24,7 +24,7 @@ use cranelift_entity::{PrimaryMap, entity_impl};
 pub use naga::Span;
 use smallvec::SmallVec;
 
-pub use build::Builder;
+pub use build::{Builder, Counter};
 pub use eval::{atomic_update, evaluate};
 pub use facts::Facts;
 pub use op::{AtomicOp, Fragment, Pure, Reduction, SubgroupOp, Type};
@@ -173,8 +173,9 @@ pub enum Op {
     /// Loads a 16 x 16 `f16` [`Fragment`] that is wholly in bounds from workgroup memory, with a
     /// whole subgroup. The access is to its first element, and the argument is the number of
     /// elements between rows (columns, if not row-major). Both are multiples of 16 bytes.
+    /// Only a target whose matrix units take such fragments gets this instruction.
     LoadTile {
-        /// The first element; the last step indexes an array of `f16`.
+        /// The first element.
         access: Access,
         /// Which elements each lane gets.
         fragment: Fragment,
@@ -338,6 +339,15 @@ impl Module {
         })
     }
 
+    /// Whether a constant index of an access is past the end of a type of fixed size.
+    pub fn is_out_of_range(&self, access: &Access) -> bool {
+        access.path.iter().enumerate().any(|(position, step)| {
+            let Step::Index(index) = *step else { return false };
+            let len = || self.layout_at(access.var, &access.path[..position]).elements()?.2;
+            self.constant(index).is_some_and(|index| len().is_some_and(|len| index >= len.into()))
+        })
+    }
+
     /// An access in bytes from the start of its variable.
     pub fn linear(&self, access: &Access) -> Linear {
         let mut layout = &*self.variables[access.var].layout;
@@ -453,7 +463,22 @@ impl Inst {
     }
 }
 
+impl Construct {
+    /// The parameters of a loop; nothing for any other construct.
+    pub fn params(&self) -> &[Value] {
+        match &self.kind {
+            Kind::Loop(params) => params,
+            _ => &[],
+        }
+    }
+}
+
 impl Exit {
+    /// 1 for a continue and otherwise 0, to index what is kept for both.
+    pub fn side(&self) -> usize {
+        matches!(self, Self::Continue(..)).into()
+    }
+
     /// The construct that it leaves or repeats.
     pub fn label(&self) -> Option<Label> {
         match self {
@@ -477,6 +502,16 @@ impl Region {
         for inst in &self.insts {
             visit(inst);
             inst.regions().iter().for_each(|region| region.for_each_inst(visit));
+        }
+    }
+
+    /// The same, for changing them.
+    pub fn for_each_inst_mut(&mut self, visit: &mut impl FnMut(&mut Inst)) {
+        for inst in &mut self.insts {
+            visit(inst);
+            if let Op::Construct(construct) = &mut inst.op {
+                construct.regions.iter_mut().for_each(|region| region.for_each_inst_mut(visit));
+            }
         }
     }
 

@@ -260,6 +260,10 @@ pub enum Reduction {
 }
 
 impl Reduction {
+    /// Those that take integers.
+    pub const INTEGER: [Self; 8] =
+        [Self::Add, Self::UMin, Self::UMax, Self::SMin, Self::SMax, Self::And, Self::Or, Self::Xor];
+
     /// The operation that combines two values.
     pub const fn pure(self) -> Pure {
         match self {
