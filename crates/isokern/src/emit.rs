@@ -1,6 +1,6 @@
 //! Generated code as text, with no device.
 
-use isokern_compiler::{Variant, ir, with_large_stack};
+use isokern_compiler::{Variant, ir, passes, with_large_stack};
 
 use crate::{Error, Program, Result, Scalar, Target};
 
@@ -25,7 +25,11 @@ pub fn emit(program: &Program, language: Emit) -> Result<String> {
     let text = || {
         let lower = |target: Target| lower(program, &target, &Variant::default());
         match language {
-            Emit::Ir => Ok(lower(Target::complete("the IR"))?.to_string()),
+            Emit::Ir => {
+                let mut module = lower(Target::complete("the IR"))?;
+                passes::optimize(&mut module);
+                Ok(module.to_string())
+            }
             Emit::Ptx { arch } => Ok(ptx::emit(lower(cuda_target(arch))?, arch)?.text),
             _ => Err(Error::Unsupported(format!("this build cannot emit {language:?}"))),
         }
@@ -64,6 +68,6 @@ pub(crate) mod ptx {
 }
 
 /// This needs a large stack.
-pub(crate) fn lower(_: &Program, _: &Target, _: &Variant) -> Result<ir::Module> {
-    Err(Error::Unsupported("this build has no WGSL front end".into()))
+pub(crate) fn lower(program: &Program, target: &Target, variant: &Variant) -> Result<ir::Module> {
+    Ok(isokern_compiler::parse(program)?.lower(target, variant)?)
 }
