@@ -73,7 +73,7 @@ impl ProgramArgs {
         // Only parsing tells an override from a uniform, and a cached kernel is otherwise spared it.
         let may_have_overrides = program.sources.iter().any(|it| it.text.contains("override"));
         let overrides = match may_have_overrides && !self.set.is_empty() {
-            true => Vec::<String>::new(),
+            true => isokern::override_names(&program)?,
             false => Vec::new(),
         };
         let mut uniforms = Vec::new();

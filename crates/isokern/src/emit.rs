@@ -37,6 +37,11 @@ pub fn emit(program: &Program, language: Emit) -> Result<String> {
     with_large_stack(|| Ok(text()))?
 }
 
+/// The names of a program's `override` declarations.
+pub fn override_names(program: &Program) -> Result<Vec<String>> {
+    Ok(with_large_stack(|| Ok(isokern_compiler::parse(program)?.overrides()))?)
+}
+
 /// What kernels may use on an NVIDIA GPU of this compute capability.
 pub(crate) fn cuda_target(arch: u32) -> Target {
     let mut target = Target::complete(format!("sm_{arch}"));

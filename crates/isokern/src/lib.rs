@@ -33,7 +33,7 @@ pub mod selftest;
 
 pub use buffer::{Buffer, Download, DynBuffer, Element};
 pub use device::{Absent, Capabilities, Device, Devices, MemoryStats, Options, Recording};
-pub use emit::{Emit, emit};
+pub use emit::{Emit, emit, override_names};
 pub use error::{Error, Finding, Result};
 pub use half::{bf16, f16};
 #[doc(hidden)]
