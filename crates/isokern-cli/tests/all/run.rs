@@ -7,7 +7,7 @@ fn set_reaches_overrides_uniforms_and_nested_fields() {
     let folder = Folder::new();
     let declarations = "
         override SCALE = 1; override ON = false; @id(7) override BY_ID = 0;
-        struct Inner { v: vec2i } struct Params { a: i32, inner: Inner }
+        struct Inner { v: vec2i } struct Params { a: i32, @align(16) inner: Inner }
         @group(0) @binding(1) var<uniform> n: i32;
         @group(0) @binding(2) var<uniform> p: Params;
         var<immediate> now: Inner;";

@@ -1,4 +1,5 @@
 // Each index is checked against its own length, so none reaches a neighbouring member.
+//! specialise
 struct Item { a: array<u32, 2>, v: vec2u, m: mat2x2f, last: vec4u }
 @group(0) @binding(0) var<storage> two: u32; //! in two u32: 2
 @group(0) @binding(1) var<storage, read_write> item: array<Item>;

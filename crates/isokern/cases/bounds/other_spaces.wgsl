@@ -1,4 +1,5 @@
 // The rule holds for workgroup, private, function, uniform and constant data, and for values.
+//! specialise
 @group(0) @binding(0) var<uniform> x: array<vec4u, 2>; //! in x u32: 1..9
 @group(0) @binding(1) var<storage, read_write> r: array<u32>; //! out r u32:
 const TABLE = array(1u, 2u, 3u, 4u);

@@ -1,5 +1,6 @@
 // A kernel with no test of its own runs past the end of its buffers.
 //! groups 2
+//! specialise
 @group(0) @binding(0) var<storage> x: array<u32>; //! in x u32: 1..12
 @group(0) @binding(1) var<storage, read_write> r: array<u32>; //! out r u32: 1..12 0 0
 

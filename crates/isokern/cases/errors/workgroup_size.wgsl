@@ -1,2 +1,2 @@
 // Too large a workgroup is refused, with its size.
-@compute @workgroup_size(128, 128) fn main() {} //! error 16384
+@compute @workgroup_size(128, 128) fn main() { workgroupBarrier(); } //! error 16384

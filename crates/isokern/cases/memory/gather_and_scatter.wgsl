@@ -1,5 +1,6 @@
 // Strided, reversed, offset and indirect accesses, with a ragged last workgroup.
 //! threads 37
+//! specialise
 @group(0) @binding(0) var<storage> x: array<u32>; //! in x u32: 0..111
 @group(0) @binding(1) var<storage, read_write> r: array<u32>;
 //! out r u32: 0 26 15 4 30 19 8 34 23 12 1 27 16 5 31 20 9 35 24 13 2 28 17 6 32 21 10 36 25 14 3

@@ -1,4 +1,5 @@
 // An immediate is a uniform with no binding.
+//! specialise
 struct Params { offset: i32, scale: f32, v: vec2u }
 var<immediate> p: Params; //! in p i32: -3 f32: 2.5 u32: 7 8
 @group(0) @binding(0) var<storage, read_write> r: array<f32>; //! out r f32: -0.5 3

@@ -1,4 +1,5 @@
 // Uniform scalars, vectors, matrices, nested structs and arrays, with run-time indices.
+//! specialise
 struct Inner { v: vec4i }
 struct Params { n: u32, inner: Inner, m: mat2x2f, rows: array<vec4f, 3> }
 @group(0) @binding(0) var<uniform> p: Params;

@@ -1,5 +1,6 @@
 // A 6 x 8 matrix times an 8 x 4, through tiles in a two-dimensional workgroup.
 //! groups 2 3
+//! specialise
 @group(0) @binding(0) var<storage> a: array<f32>; //! in a f32: 0..48
 @group(0) @binding(1) var<storage> b: array<f32>; //! in b f32: 0..32
 @group(0) @binding(2) var<storage, read_write> r: array<f32>;

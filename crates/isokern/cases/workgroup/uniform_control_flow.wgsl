@@ -1,5 +1,6 @@
 // A barrier may depend on the workgroup, on uniforms and on loads from a uniform address.
 //! groups 4
+//! specialise
 @group(0) @binding(0) var<storage> turns: array<u32>; //! in turns u32: 0 1 3 9
 @group(0) @binding(1) var<storage, read_write> r: array<u32>;
 //! out r u32: 0 0 0 0  1 2 3 0  2 3 0 1  1 2 3 0

@@ -34,7 +34,12 @@ pub(super) fn judge(
     if !case.prints.is_empty() && device.0.prints.is_none() {
         return Ok(Outcome::Skipped("Options::keep_prints".into()));
     }
-    let outcome = launch(device, case, &kernel.map_err(text)?, false)?;
+    let outcome = launch(device, case, &kernel.map_err(text)?, false);
+    if case.bindings.values().any(|contents| contents.zeros.is_some()) {
+        // Fresh host memory is zero at no cost, but gigabytes from the pool would be cleared.
+        device.trim();
+    }
+    let outcome = outcome?;
     if case.specialise {
         let kernel = device.compile(&with_uniform_inputs(case)).map_err(text)?;
         let again =
