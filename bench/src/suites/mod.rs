@@ -2,6 +2,7 @@
 
 mod compile;
 mod kernels;
+mod maths;
 
 use anyhow::Result;
 
@@ -22,5 +23,6 @@ pub struct Suite {
 #[rustfmt::skip]
 pub const SUITES: &[Suite] = &[
     kernels::SUITE,
+    maths::SUITE,
     compile::SUITE,
 ];

@@ -5,6 +5,7 @@ mod cache;
 mod devices;
 mod digest;
 mod emit;
+mod exhaustive;
 mod files;
 mod output;
 mod program;

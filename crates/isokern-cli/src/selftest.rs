@@ -10,7 +10,7 @@ use isokern::{Device, Options};
 use serde_json::{Value, json};
 
 use crate::digest::Digest;
-use crate::{Common, files, output};
+use crate::{Common, exhaustive, files, output};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -20,9 +20,14 @@ pub struct Args {
     /// Run only the cases whose names contain this
     #[arg(long, value_name = "TEXT")]
     only: Option<String>,
+    #[command(flatten)]
+    sweep: exhaustive::Args,
 }
 
 pub fn execute(args: &Args, common: &Common) -> Result<()> {
+    if args.sweep.exhaustive {
+        return exhaustive::execute(&args.sweep, args.only.as_deref().unwrap_or_default(), common);
+    }
     let read = |path: &PathBuf| -> Result<Case> {
         let name = path.display().to_string();
         let text = files::read_text(path).with_context(|| format!("cannot read {name}"))?;

@@ -102,6 +102,16 @@ fn selftest_passes_right_cases_and_names_the_line_of_a_wrong_one() {
 }
 
 #[test]
+fn selftest_sweeps_the_maths_functions() {
+    let folder = Folder::new();
+    let report = folder.json("selftest --exhaustive --sample --only log --device cpu");
+    assert_eq!([&report["passed"], &report["failed"]], [2, 0]);
+    assert!((0.5..1.0).contains(&report["functions"][0]["max_ulps"].as_f64().unwrap()));
+    folder.fails("selftest --exhaustive --only gamma", &["gamma"]);
+    folder.exits(2, "selftest --sample");
+}
+
+#[test]
 fn cache_clear_removes_only_our_entries() {
     let folder = Folder::with_kernel("u32", "y = 1u;");
     assert_eq!(folder.json("cache info")["entries"], 0);

@@ -402,17 +402,18 @@ fn frexp_exponent_f32(x: f32) -> i32 {
     return select(0, i32(biased - subnormal_shift(x)) - 126, is_finite_nonzero(x));
 }
 
-// `a mod b`, if their quotient is below 2^24: rounding then makes it at most one too large.
+// `a mod b`, if their quotient is below 2^22. Rounding then makes it at most one too large; only
+// an approximate division, in fast mode, can make it too small.
 fn remainder_step(a: f32, b: f32, quotient: f32) -> f32 {
     let r = fma(-trunc(quotient), b, a);
-    return select(r, r + b, r < 0.0);
+    return select(select(r, r - b, r >= b), r + b, r < 0.0);
 }
 
 fn remainder_rare(a: f32, b: f32) -> f32 {
     if !((a <= GREATEST) & (b > 0.0)) { return not_a_number(); }
     var r = a;
     while r >= b {
-        let divisor = ldexp_f32(b, max(frexp_exponent_f32(r) - frexp_exponent_f32(b) - 22, 0));
+        let divisor = ldexp_f32(b, max(frexp_exponent_f32(r) - frexp_exponent_f32(b) - 20, 0));
         r = remainder_step(r, divisor, r / divisor);
     }
     return r;
@@ -424,7 +425,7 @@ fn remainder_f32(x: f32, y: f32) -> f32 {
     let b = abs(y);
     let quotient = a / b;
     var result = remainder_step(a, b, quotient);
-    if !((quotient < 0x1p24f) & (b <= GREATEST)) { result = remainder_rare(a, b); }
+    if !((quotient < 0x1p22f) & (b <= GREATEST)) { result = remainder_rare(a, b); }
     return flip(result, bits(x));
 }
 

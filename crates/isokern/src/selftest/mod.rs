@@ -14,6 +14,7 @@
 //! ```
 
 mod case;
+pub mod exhaustive;
 mod judge;
 mod need;
 mod value;
