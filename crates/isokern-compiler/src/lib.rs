@@ -12,6 +12,7 @@ mod layout;
 mod lower;
 pub mod passes;
 mod program;
+pub mod ptx;
 mod stack;
 
 pub use error::{Error, ErrorKind, Location, Result, SourceMap};

@@ -1,8 +1,8 @@
 //! Generated code as text, with no device.
 
-use isokern_compiler::{Variant, ir, passes, with_large_stack};
+use isokern_compiler::{Variant, ir, passes, ptx, with_large_stack};
 
-use crate::{Error, Program, Result, Scalar, Target};
+use crate::{Error, Program, Result, Target};
 
 /// A language that [`emit`] writes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -30,7 +30,7 @@ pub fn emit(program: &Program, language: Emit) -> Result<String> {
                 passes::optimize(&mut module);
                 Ok(module.to_string())
             }
-            Emit::Ptx { arch } => Ok(ptx::emit(lower(cuda_target(arch))?, arch)?.text),
+            Emit::Ptx { arch } => Ok(ptx::emit(lower(ptx::target(arch))?, arch)?.text),
             _ => Err(Error::Unsupported(format!("this build cannot emit {language:?}"))),
         }
     };
@@ -40,36 +40,6 @@ pub fn emit(program: &Program, language: Emit) -> Result<String> {
 /// The names of a program's `override` declarations.
 pub fn override_names(program: &Program) -> Result<Vec<String>> {
     Ok(with_large_stack(|| Ok(isokern_compiler::parse(program)?.overrides()))?)
-}
-
-/// What kernels may use on an NVIDIA GPU of this compute capability.
-pub(crate) fn cuda_target(arch: u32) -> Target {
-    let mut target = Target::complete(format!("sm_{arch}"));
-    for shape in &mut target.matrices {
-        shape.accelerated = shape.size == 16 && shape.input == Scalar::F16;
-    }
-    let kibibytes = match arch {
-        ..80 => 64,
-        80 | 87 => 163,
-        90..120 => 227,
-        _ => 99,
-    };
-    Target { hardware_maths: true, max_workgroup_bytes: kibibytes << 10, ..target }
-}
-
-#[allow(dead_code, reason = "only the cuda back end reads all of it")]
-pub(crate) mod ptx {
-    use super::{Error, Result, ir};
-
-    pub struct Ptx {
-        pub text: String,
-        pub entry: String,
-        pub dynamic_shared_bytes: u32,
-    }
-
-    pub fn emit(_: ir::Module, _: u32) -> Result<Ptx> {
-        Err(Error::Unsupported("this build has no PTX emitter".into()))
-    }
 }
 
 /// This needs a large stack.

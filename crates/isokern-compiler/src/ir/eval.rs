@@ -68,7 +68,6 @@ pub fn evaluate(op: Pure, from: Type, to: Type, [a, b, c]: [u64; 3]) -> u64 {
         ApproxLog2 => float(x().log2()),
         ApproxSin => float(x().sin()),
         ApproxCos => float(x().cos()),
-        ApproxTanh => float(x().tanh()),
         ApproxInverseSqrt => float(x().sqrt().recip()),
         Eq => (a == b).into(),
         Ne => (a != b).into(),

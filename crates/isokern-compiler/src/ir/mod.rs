@@ -271,6 +271,8 @@ pub struct Module {
     pub math: Math,
     /// Whether constant folding must leave f32 subnormals to the device.
     pub flushes_subnormals: bool,
+    /// Whether a runtime array may have 2^31 elements or more.
+    pub wide_lengths: bool,
     /// The variables. Passes leave those that fall out of use; see [`Module::used_variables`].
     pub variables: PrimaryMap<Var, Variable>,
     /// Each function follows those that it calls; the last is the entry point.
@@ -307,6 +309,11 @@ impl Module {
     /// Calls `visit` on every instruction, outer ones first.
     pub fn for_each_inst<'a>(&'a self, visit: &mut impl FnMut(&'a Inst)) {
         self.functions.values().for_each(|function| function.body.for_each_inst(visit));
+    }
+
+    /// Whether `test` holds for any instruction.
+    pub fn any_inst(&self, mut test: impl FnMut(&Inst) -> bool) -> bool {
+        self.functions.values().any(|function| function.body.any_inst(&mut test))
     }
 
     /// The variables that some instruction touches, in order.

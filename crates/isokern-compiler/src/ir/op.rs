@@ -154,7 +154,6 @@ pub enum Pure {
     ApproxLog2,
     ApproxSin,
     ApproxCos,
-    ApproxTanh,
     ApproxInverseSqrt,
 
     /// Comparisons give `Bool`. The first six take integers.
@@ -218,10 +217,7 @@ impl Pure {
     /// Whether the hardware decides its exact result.
     pub const fn is_approximation(self) -> bool {
         use Pure::*;
-        matches!(
-            self,
-            ApproxExp2 | ApproxLog2 | ApproxSin | ApproxCos | ApproxTanh | ApproxInverseSqrt
-        )
+        matches!(self, ApproxExp2 | ApproxLog2 | ApproxSin | ApproxCos | ApproxInverseSqrt)
     }
 
     /// Whether its two arguments can change places.

@@ -41,6 +41,7 @@ impl Parsed {
             let module = Module {
                 math: self.program.math,
                 flushes_subnormals: target.flushes_subnormals,
+                wide_lengths: variant.wide_lengths,
                 sources: self.sources.clone(),
                 ..Module::default()
             };

@@ -1,5 +1,6 @@
 //! Rewrites of a module that keep what it computes.
 
+mod ballots;
 mod dead;
 mod exits;
 mod expand;
@@ -9,6 +10,7 @@ mod rewrite;
 mod scalarise;
 mod unroll;
 
+pub use ballots::fold_ballots;
 pub use dead::remove_dead_code;
 pub use exits::{single_exits, single_exits_where};
 pub use expand::expand;
@@ -22,6 +24,7 @@ const MOST_ROUNDS: usize = 3;
 
 /// Simplifies a module as far as is worthwhile for any target.
 pub fn optimize(module: &mut Module) {
+    fold_ballots(module);
     for _ in 0..MOST_ROUNDS {
         rewrite::simplify(module);
         remove_dead_code(module);

@@ -18,8 +18,8 @@ use isokern_compiler::{ErrorKind, ir};
 use memory::{Host, Staging};
 
 use super::{Backend, Code, Command, Compiled, Graph, Interop, Launch, Mark, Memory, Span};
-use crate::emit::ptx;
 use crate::{Capabilities, Error, Interface, Native, NativeCode, Place, Result, Target};
+use isokern_compiler::ptx;
 
 const OLDEST_ARCH: u32 = 75;
 
@@ -71,7 +71,7 @@ pub(crate) fn open(index: usize) -> Result<Box<dyn Backend>> {
     }
     let max_workgroup_bytes = attribute(CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN)?;
     let capabilities = Capabilities {
-        target: Target { name, max_workgroup_bytes, ..crate::emit::cuda_target(arch) },
+        target: Target { name, max_workgroup_bytes, ..ptx::target(arch) },
         exact: true,
         compute_units: attribute(CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT)?,
         memory_bytes: Some(memory_bytes),
