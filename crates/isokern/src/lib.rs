@@ -22,6 +22,7 @@
 //! # Ok::<(), isokern::Error>(())
 //! ```
 
+pub mod array;
 mod backend;
 mod buffer;
 pub mod cache;
