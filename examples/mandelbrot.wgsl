@@ -2,9 +2,9 @@
 // way would show in the digest.
 
 override LIMIT = 300u;
-override CENTRE_X = -0.7463;
-override CENTRE_Y = 0.1302;
-override HEIGHT = 0.035;
+override CENTRE_X = -0.7452;
+override CENTRE_Y = 0.1352;
+override HEIGHT = 0.0075;
 
 @group(0) @binding(0) var<uniform> size: vec2u;
 @group(0) @binding(1) var<storage, read_write> image: array<vec3f>;

@@ -71,6 +71,15 @@ impl fmt::Display for Location {
 pub struct SourceMap {
     /// Each source with the offset at which it starts, in order.
     pieces: Vec<(usize, Source)>,
+    /// What was replaced after the sources had been joined, in order.
+    pub(crate) edits: Vec<Edit>,
+}
+
+/// The place of a replaced word, and that of its replacement.
+#[derive(Debug)]
+pub(crate) struct Edit {
+    pub old: std::ops::Range<usize>,
+    pub new: std::ops::Range<usize>,
 }
 
 /// A snippet of a longer line than this would bury the message.
@@ -89,8 +98,16 @@ impl SourceMap {
         files
     }
 
+    fn before_edits(&self, offset: usize) -> usize {
+        match self.edits[..self.edits.partition_point(|edit| edit.new.start < offset)].last() {
+            Some(edit) => edit.old.end + offset.saturating_sub(edit.new.end),
+            None => offset,
+        }
+    }
+
     fn resolve(&self, span: Span) -> Option<(usize, std::ops::Range<usize>)> {
         let range = span.to_range()?;
+        let range = self.before_edits(range.start)..self.before_edits(range.end);
         let file = self.pieces.iter().rposition(|(start, _)| *start <= range.start)?;
         let (start, source) = &self.pieces[file];
         let within = |offset: usize| source.text.floor_char_boundary(offset - start);

@@ -57,7 +57,7 @@ fn devices_lists_capabilities_and_accounts_for_every_back_end() {
 fn emit_prints_each_target_without_a_device() {
     let folder = Folder::with_kernel("array<f32>", "y[i] *= 3.0;");
     for (target, word) in [
-        ("ir", "store"),
+        ("ir", "FMul"),
         ("ptx", ".target sm_90"),
         ("ptx --arch sm_75", ".target sm_75"),
         ("msl", "kernel void"),

@@ -79,6 +79,9 @@ pub(super) fn link(program: &Program) -> Result<Linked> {
     }
     let prelude = Source { name: "<predeclared>".into(), text: prelude.join("\n").into() };
     linked.append(&prelude, &prelude.text);
+    if let Some((text, edits)) = super::alias::expand(&linked.text, &linked.predeclared) {
+        (linked.text, linked.sources.edits) = (text, edits);
+    }
     Ok(linked)
 }
 

@@ -1,5 +1,6 @@
 //! From WGSL text to a validated naga module.
 
+mod alias;
 mod limits;
 mod link;
 mod token;

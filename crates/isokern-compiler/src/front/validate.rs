@@ -2,7 +2,10 @@
 //!
 //! Uniformity is left to our own analysis.
 
-use naga::valid::{Capabilities, ValidationFlags, Validator};
+use naga::common::wgsl::TypeContext;
+use naga::valid::{
+    Capabilities, ExpressionError, FunctionError, ValidationError, ValidationFlags, Validator,
+};
 use naga::{
     AddressSpace, Block, Expression, Function, GlobalVariable, Handle, Literal, Module,
     ResourceBinding, Scalar, Span, Statement, StorageAccess, Type, TypeInner,
@@ -36,8 +39,51 @@ pub(super) fn validate(
     // The last span is the most precise, and the first is usually a whole function.
     let span = error.spans().map(|(span, _)| (*span, String::new())).last();
     let message = causes.pop().unwrap_or_default();
-    causes.retain(|cause| !cause.starts_with("Expression is invalid"));
+    let message = unit.ok().and_then(|unit| reworded(&unit, error.as_inner())).unwrap_or(message);
+    causes.retain(|cause| !cause.ends_with(" is invalid"));
     Err(sources.labelled(ErrorKind::Source, message, span.as_slice(), causes))
+}
+
+/// Words the commonest faults with WGSL's names for their types, where naga has only handles.
+fn reworded(unit: &Unit, error: &ValidationError) -> Option<String> {
+    let (module, names) = (&unit.module, unit.module.to_ctx());
+    let (index, fault) = match error {
+        ValidationError::Function { handle, source, .. } => (handle.index(), source),
+        ValidationError::EntryPoint {
+            name,
+            source: naga::valid::EntryPointError::Function(fault),
+            ..
+        } => {
+            let position = module.entry_points.iter().position(|entry| entry.name == *name)?;
+            (module.functions.len() + position, fault)
+        }
+        _ => return None,
+    };
+    // The copy that was validated may have more expressions than the original.
+    let functions = module.functions.iter().map(|(_, function)| function);
+    let function = functions.chain(module.entry_points.iter().map(|it| &it.function)).nth(index)?;
+    let resolve = |handle: Handle<Expression>| {
+        function.expressions.try_get(handle).ok().map(|_| &unit.types[index][handle])
+    };
+    let name = |handle| Some(names.type_resolution_to_string(resolve(handle)?));
+    Some(match *fault {
+        FunctionError::InvalidStoreTypes { pointer, value } => {
+            let place = resolve(pointer)?.inner_with(&module.types).pointer_base_type()?;
+            let place = names.type_resolution_to_string(&place);
+            format!("cannot store a value of type `{}` in `{place}`", name(value)?)
+        }
+        FunctionError::InvalidReturnType { expression: None, expected_ty: Some(ty) } => {
+            format!("this function can end without returning its `{}`", names.type_to_string(ty))
+        }
+        FunctionError::Expression { source: ExpressionError::InvalidIndexType(index), .. } => {
+            format!("an index must be an integer, not `{}`", name(index)?)
+        }
+        FunctionError::Expression {
+            source: ExpressionError::InvalidBinaryOperandTypes { lhs_expr, rhs_expr, .. },
+            ..
+        } => format!("this operator does not take `{}` and `{}`", name(lhs_expr)?, name(rhs_expr)?),
+        _ => return None,
+    })
 }
 
 /// Drops naga's arena indices, such as `[12]`, which mean nothing to a user.
