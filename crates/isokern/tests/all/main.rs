@@ -1,5 +1,13 @@
 //! Tests of the public API.
 
+mod buffers;
+mod caching;
+mod common;
 mod conformance;
+mod cuda;
+mod launches;
 mod maths;
 mod ptxas;
+mod replay;
+mod specialisation;
+mod threads;
