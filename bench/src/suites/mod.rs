@@ -3,6 +3,8 @@
 mod compile;
 mod kernels;
 mod maths;
+mod runtime;
+mod specialisation;
 
 use anyhow::Result;
 
@@ -25,4 +27,6 @@ pub const SUITES: &[Suite] = &[
     kernels::SUITE,
     maths::SUITE,
     compile::SUITE,
+    runtime::SUITE,
+    specialisation::SUITE,
 ];

@@ -70,7 +70,8 @@ fn launches(bench: &mut Bench, cuda: &Figures) -> Result<()> {
 fn round_trip(bench: &mut Bench, cuda: &Figures) -> Result<()> {
     let (device, theirs) = (bench.device.clone(), cuda.get("trip")?);
     let (kernel, grid) = (device.kernel(EXP, "main")?, Grid::threads(1024));
-    let (input, mut plain, mut short) = (data::floats(1024, 1, -5.0..5.0), [0f32; 1024], [0f32; 1024]);
+    let (input, mut plain, mut short) =
+        (data::floats(1024, 1, -5.0..5.0), [0f32; 1024], [0f32; 1024]);
     let through_buffers = bench.seconds(|| {
         let (x, mut y) = (device.upload(&input)?, device.zeros::<f32>(1024)?);
         kernel.launch(grid, args! { x: &x, y: overwrite(&mut y) })?;
@@ -82,7 +83,8 @@ fn round_trip(bench: &mut Bench, cuda: &Figures) -> Result<()> {
     })?;
     let close = input.iter().zip(plain).all(|(x, y)| (y / x.exp() - 1.0).abs() < 1e-6);
     ensure!(close && plain == short, "the result is wrong");
-    let method = "The peer copies from and to plain memory on one stream, with buffers that it already has.";
+    let method =
+        "The peer copies from and to plain memory on one stream, with buffers that it already has.";
     for (work, ours) in [
         ("1,024 floats: `upload`, exp, `read`", through_buffers),
         ("1,024 floats: `stage`, exp, `read_back`", direct),
@@ -102,7 +104,9 @@ fn transfers(bench: &mut Bench, cuda: &Figures) -> Result<()> {
         let down = bench.seconds(|| buffer.read(back))?;
         ensure!(source == back, "the data changed");
         let rate = |seconds: f64| size_of_val(source) as f64 / seconds / 1e9;
-        for (key, work, ours, target) in [("upload", "Upload", up, 4.0), ("download", "Download", down, 2.0)] {
+        for (key, work, ours, target) in
+            [("upload", "Upload", up, 4.0), ("download", "Download", down, 2.0)]
+        {
             let theirs = cuda.get(&format!("{key}{power}"))?.map(rate);
             let row = Row::rate(format!("{work} {size}"), rate(ours), "cudaMemcpy", theirs, "GB/s");
             let row = row.target((power == 30).then_some(target));
@@ -138,9 +142,16 @@ fn flat_memory(bench: &mut Bench) -> Result<()> {
         resident_bytes()
     };
     let measure = || Ok::<_, anyhow::Error>((resident_after(20_000)?, resident_after(1_000_000)?));
-    let (before, after) = std::thread::scope(|scope| scope.spawn(measure).join()).expect("no panic")?;
-    let row = Row::alone("Growth of resident memory over a million launches", (after - before) / 1024.0, "KiB");
-    bench.record(row.method("On a spawned thread, each with a new buffer and a new scalar, after 20,000."));
+    let (before, after) =
+        std::thread::scope(|scope| scope.spawn(measure).join()).expect("no panic")?;
+    let row = Row::alone(
+        "Growth of resident memory over a million launches",
+        (after - before) / 1024.0,
+        "KiB",
+    );
+    bench.record(
+        row.method("On a spawned thread, each with a new buffer and a new scalar, after 20,000."),
+    );
     Ok(())
 }
 
@@ -160,10 +171,14 @@ fn cache(bench: &mut Bench) -> Result<()> {
         times.push(seconds);
     }
 
-    let nvrtc = if bench.on_cuda() { bench.peers.cuda(&CUDA, &["compiles"])? } else { Figures::default() };
+    let nvrtc =
+        if bench.on_cuda() { bench.peers.cuda(&CUDA, &["compiles"])? } else { Figures::default() };
     let theirs = nvrtc.get("compile32")?;
-    let row = versus("Precompile 32 small kernels", parallel, "NVRTC, one by one", theirs, Some(6.0));
-    bench.record(row.method("Each has a new constant, and is loaded and written to the disk cache."));
+    let row =
+        versus("Precompile 32 small kernels", parallel, "NVRTC, one by one", theirs, Some(6.0));
+    bench.record(
+        row.method("Each has a new constant, and is loaded and written to the disk cache."),
+    );
     let row = Row::time("A small kernel from the disk cache", median(times), "", None);
     bench.record(row.method("To a loaded function, on a device that has not seen it: the median of 32. The aim is 1 ms."));
     Ok(())

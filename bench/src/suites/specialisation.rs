@@ -24,7 +24,11 @@ const METHOD: &str = "A frame counter changes at each launch. The variant is the
                       defaults make in the background, and its output is checked to be the same bits.";
 
 /// Seconds for a launch, and the output's bits.
-fn measure(bench: &Bench, specialise: Specialise, kernel: (&str, u32, u32)) -> Result<(f64, Vec<u8>)> {
+fn measure(
+    bench: &Bench,
+    specialise: Specialise,
+    kernel: (&str, u32, u32),
+) -> Result<(f64, Vec<u8>)> {
     let (entry, size, flags) = kernel;
     let options = Options { cache_dir: None, specialise, ..Options::default() };
     let device = Device::open_with(bench.device.name(), options)?;
@@ -35,10 +39,13 @@ fn measure(bench: &Bench, specialise: Specialise, kernel: (&str, u32, u32)) -> R
     let out = device.zeros::<f32>(side * side)?;
     let launch = |frame: u32| {
         let (grid, mut out) = (Grid::threads([side, side]), out.clone());
-        kernel.launch(grid, args! {
-            params.side: side, params.size: size, params.flags: flags, params.frame: frame,
-            params.gain: 0.5f32, image: &image, weights: &weights, out: &mut out,
-        })
+        kernel.launch(
+            grid,
+            args! {
+                params.side: side, params.size: size, params.flags: flags, params.frame: frame,
+                params.gain: 0.5f32, image: &image, weights: &weights, out: &mut out,
+            },
+        )
     };
     let (mut frames, start) = (1.., Instant::now());
     let mut batch = |calls: u64| -> Result<f64> {
@@ -63,12 +70,15 @@ fn run(bench: &mut Bench) -> Result<()> {
             let (ours, bits) = measure(bench, Specialise::Auto, (entry, size, flags))?;
             ensure!(bits == expected, "the bits changed");
             logs.push([ours.ln(), generic.ln()]);
-            bench.record(Row::time(work, ours, "not specialised", Some(generic)).target(1.0).method(METHOD));
+            bench.record(
+                Row::time(work, ours, "not specialised", Some(generic)).target(1.0).method(METHOD),
+            );
             Ok(())
         });
     }
     if logs.len() == KERNELS.len() {
-        let mean = |side: usize| (logs.iter().map(|log| log[side]).sum::<f64>() / logs.len() as f64).exp();
+        let mean =
+            |side: usize| (logs.iter().map(|log| log[side]).sum::<f64>() / logs.len() as f64).exp();
         let row = Row::time("Geometric mean", mean(0), "not specialised", Some(mean(1)));
         bench.record(row.target(1.5).method(METHOD));
     }
