@@ -60,13 +60,9 @@ impl Device {
 
     /// [`Device::upload`] for a type known only at run time, from its elements' bytes.
     pub fn upload_dyn(&self, scalar: Scalar, bytes: &[u8]) -> Result<DynBuffer> {
-        let mut buffer = self.allocate_bytes(bytes.len())?.cast_to(scalar)?;
+        let mut buffer = self.zeros_dyn(Scalar::U8, bytes.len())?.cast_to(scalar)?;
         buffer.write_bytes(bytes)?;
         Ok(buffer)
-    }
-
-    pub(crate) fn allocate_bytes(&self, bytes: usize) -> Result<DynBuffer> {
-        self.zeros_dyn(Scalar::U8, bytes)
     }
 
     fn allocate(

@@ -8,6 +8,7 @@ use smallvec::SmallVec;
 
 use super::Device;
 use super::claims::Claim;
+use super::pool::Kind;
 use super::replay::Step;
 use crate::backend::{Launch, Span};
 use crate::kernel::Form;
@@ -64,7 +65,9 @@ impl Device {
 
     pub(crate) fn queue_write(&self, to: &DynBuffer, bytes: &[u8]) -> Result<()> {
         if self.is_recording() {
-            let source = self.allocate_bytes(bytes.len())?;
+            // It is filled now, once, so it is not among the buffers that each replay zeroes.
+            let memory = self.0.pool.take(bytes.len(), Kind::Plain)?;
+            let source = DynBuffer::new(self, memory, Kind::Plain, bytes.len(), true);
             self.write_now(&source, bytes)?;
             return self.queue_copy(to, &source);
         }

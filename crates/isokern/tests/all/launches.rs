@@ -10,7 +10,7 @@ use crate::common::{AXPY, compiled, devices, devices_with, fails, on, skip};
 
 const UNIFORMS: &str = "
 struct Inner { offset: vec2i, _pad: vec2i }
-struct Params { scale: f32, count: u32, inner: Inner }
+struct Params { scale: f32, count: u32, _gap: vec2u, inner: Inner }
 @group(0) @binding(0) var<uniform> params: Params;
 @group(0) @binding(1) var<storage, read_write> out: array<vec4f>;
 @group(0) @binding(2) var<storage> unused: array<f32>;
@@ -22,6 +22,7 @@ fn main() { out[0] = vec4f(params.scale, f32(params.count), vec2f(params.inner.o
 struct Params {
     scale: f32,
     count: u32,
+    gap: [u32; 2],
     offset: [i32; 2],
     pad: [i32; 2],
 }
@@ -40,13 +41,13 @@ fn main(@builtin(workgroup_id) id: vec3u, @builtin(num_workgroups) size: vec3u) 
 fn a_uniform_arrives_whole_by_field_as_text_or_in_a_buffer() {
     on(devices(), |device| {
         let kernel = device.kernel(UNIFORMS, "main")?;
-        let params = Params { scale: 0.5, count: 3, offset: [-1, 2], pad: [0; 2] };
+        let params = Params { scale: 0.5, count: 3, gap: [0; 2], offset: [-1, 2], pad: [0; 2] };
         let resident = device.upload(&[params])?;
         let ways: [&isokern::Args; 6] = [
             args! { params: &params },
             args! { params: &resident },
             args! { params: Arg::bytes(bytemuck::bytes_of(&params)) },
-            args! { params: Arg::text("0.5, 3, -1, 2, 0, 0") },
+            args! { params: Arg::text("0.5, 3, 0, 0, -1, 2, 0, 0") },
             args! { params.inner.offset: [-1, 2], params.count: 3usize, params.scale: 0.5f32 },
             args! { params.scale: Arg::float(0.5), params.count: Arg::text("0x3"), params.inner: &[-1, 2, 0, 0] },
         ];
@@ -109,7 +110,7 @@ fn a_wrong_argument_is_named_and_nothing_runs() {
         let launch = |args: &isokern::Args| kernel.launch(Grid::groups(1), args);
         fails(launch(args! { params: &params, out: &mut out.view(1..)? }), &["aligned to"]);
         fails(launch(args! { params: &params, out: &mut out.cast::<[f32; 3]>()? }), &["16 bytes"]);
-        fails(launch(args! { params: &params, out: &mut out.cast::<Params>()? }), &["24 bytes"]);
+        fails(launch(args! { params: &params, out: &mut out.cast::<Params>()? }), &["32 bytes"]);
         fails(launch(args! { params: &params, params.count: 1u32 }), &["twice"]);
         fails(launch(args! { params.scale: 1f32, params.count: 1u32 }), &["`params.inner.offset`"]);
         fails(launch(args! { params.scale: Arg::text("1e39") }), &["1e39"]);
