@@ -106,7 +106,7 @@ fn a_wrong_argument_is_named_and_nothing_runs() {
         assert_eq!(y.to_vec()?, [5; 4]);
 
         let kernel = device.kernel(UNIFORMS, "main")?;
-        let (out, params) = (device.zeros::<f32>(12)?, Params::zeroed());
+        let (out, params) = (device.zeros::<f32>(24)?, Params::zeroed());
         let launch = |args: &isokern::Args| kernel.launch(Grid::groups(1), args);
         fails(launch(args! { params: &params, out: &mut out.view(1..)? }), &["aligned to"]);
         fails(launch(args! { params: &params, out: &mut out.cast::<[f32; 3]>()? }), &["16 bytes"]);
