@@ -214,9 +214,11 @@ fn check_narrow_types(
         let last = std::iter::successors(Some(name), aliased).take(LONGEST_ALIAS_CHAIN).last()?;
         Scalar::ALL.into_iter().find(|s| s.name() == last && predeclared.contains(&last))
     };
+    let mut braces = 0;
     for window in tokens.windows(4) {
+        braces += i32::from(window[0].text == "{") - i32::from(window[0].text == "}");
         let as_type = match [window[0].text, window[1].text, window[3].text] {
-            ["array", "<", _] => false,
+            ["array", "<", next] => braces > 0 && next == ",",
             [outer, "<", _] => is_type_generator(outer) || outer == "bitcast",
             [_, ":", _] | ["-", ">", _] | [_, _, "("] => true,
             _ => false,

@@ -164,7 +164,8 @@ impl<'a> Lowerer<'a> {
             let place = match self.made.large_locals.get(&std::ptr::from_ref(local)) {
                 Some(shared) => shared.clone(),
                 None => {
-                    let layout = self.variable_layout(local.ty, false)?;
+                    // A type inferred from narrow storage stands for the widened one.
+                    let layout = self.layout(local.ty)?;
                     let name = local.name.as_deref().unwrap_or_default();
                     self.variable(name, Space::Private, layout)
                 }
