@@ -22,6 +22,12 @@ pub struct Args {
     only: Option<String>,
     #[command(flatten)]
     sweep: exhaustive::Args,
+    /// Instead, compare this many random programs with the interpreter, on all cores
+    #[arg(long, value_name = "N", conflicts_with_all = ["files", "only"])]
+    random: Option<u64>,
+    /// The first random program; the others follow it
+    #[arg(long, value_name = "S", default_value_t = 0, requires = "random")]
+    seed: u64,
 }
 
 pub fn execute(args: &Args, common: &Common) -> Result<()> {
@@ -44,12 +50,43 @@ pub fn execute(args: &Args, common: &Common) -> Result<()> {
     // A kernel from the cache would leave the compiler untested.
     let options = Options { cache_dir: None, keep_prints: true, ..Options::default() };
     let devices = common.open_each(options)?;
-    let (mut reports, texts): (Vec<_>, Vec<_>) = devices.iter().map(|it| test(it, &cases)).unzip();
+    let run = |device| match args.random {
+        Some(count) => test_random(device, args.seed..args.seed.saturating_add(count)),
+        None => Ok(test(device, &cases)),
+    };
+    let (mut reports, texts): (Vec<_>, Vec<_>) = devices.iter().map(run).collect::<Result<_>>()?;
     let failed: u64 = reports.iter().filter_map(|report| report["failed"].as_u64()).sum();
     let json = if common.wants_all() { reports.into() } else { reports.remove(0) };
     common.report(json, texts.join("\n"))?;
     ensure!(failed == 0, "{failed} of the cases failed");
     Ok(())
+}
+
+fn test_random(device: &Device, seeds: std::ops::Range<u64>) -> Result<(Value, String)> {
+    let (name, start) = (device.name(), Instant::now());
+    let (mut passed, mut skipped, mut failures) = (0u64, 0u64, Vec::new());
+    selftest::random::run(device, seeds, |seed, outcome| {
+        match outcome {
+            Outcome::Passed(_) => passed += 1,
+            Outcome::Skipped(_) => skipped += 1,
+            Outcome::Failed(reason) => {
+                output::remark(format_args!("FAILED on {name}: seed {seed}: {reason}"));
+                failures.push(seed);
+            }
+        }
+        let done = passed + skipped + failures.len() as u64;
+        if done.is_multiple_of(1000) {
+            output::remark(format_args!("{name}: {done} programs, {} failed", failures.len()));
+        }
+    })?;
+    let (failed, seconds) = (failures.len(), start.elapsed().as_secs_f64());
+    let text =
+        format!("{name}: {passed} passed, {failed} failed, {skipped} skipped in {seconds:.1} s");
+    let json = json!({
+        "device": name, "passed": passed, "failed": failed, "skipped": skipped,
+        "seconds": seconds, "failed_seeds": failures,
+    });
+    Ok((json, text))
 }
 
 fn test(device: &Device, cases: &[Case]) -> (Value, String) {

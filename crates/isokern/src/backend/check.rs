@@ -3,7 +3,7 @@
 use std::sync::Mutex;
 
 use isokern_compiler::interpret::{self, Interpreter, Memory};
-use isokern_compiler::ir;
+use isokern_compiler::{ir, passes};
 
 use super::{Backend, Code, Compiled, Launch, host};
 use crate::{Capabilities, Error, Finding, Interface, Place, Result, Role, Target, lock};
@@ -14,6 +14,8 @@ const MOST_NOTES: usize = 256;
 struct Check {
     capabilities: Capabilities,
     step_limit: u64,
+    /// Whether it runs what the other back ends would translate, to test the passes.
+    optimises: bool,
     notes: Mutex<Vec<Finding>>,
 }
 
@@ -24,13 +26,13 @@ pub(crate) fn open(_index: usize) -> Result<Box<dyn Backend>> {
         })?,
         _ => Interpreter::STEP_LIMIT,
     };
-    Ok(with_step_limit(step_limit))
+    Ok(new(step_limit, false))
 }
 
-pub(crate) fn with_step_limit(step_limit: u64) -> Box<dyn Backend> {
+pub(crate) fn new(step_limit: u64, optimises: bool) -> Box<dyn Backend> {
     let capabilities = host::capabilities(Target::complete("checking interpreter"));
     let capabilities = Capabilities { compute_units: 1, ..capabilities };
-    Box::new(Check { capabilities, step_limit, notes: Mutex::default() })
+    Box::new(Check { capabilities, step_limit, optimises, notes: Mutex::default() })
 }
 
 /// Puts the kind and the count into the message.
@@ -48,7 +50,11 @@ impl Backend for Check {
         None
     }
 
-    fn compile(&self, module: ir::Module) -> Result<Compiled> {
+    fn compile(&self, mut module: ir::Module) -> Result<Compiled> {
+        if self.optimises {
+            passes::optimize(&mut module);
+            ir::verify(&module)?;
+        }
         Ok(Compiled::Loaded(Box::new(Interpreter::new(&module).step_limit(self.step_limit))))
     }
 

@@ -17,6 +17,7 @@ mod case;
 pub mod exhaustive;
 mod judge;
 mod need;
+pub mod random;
 mod value;
 
 pub use case::Case;

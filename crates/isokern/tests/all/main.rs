@@ -2,12 +2,14 @@
 
 mod buffers;
 mod caching;
+mod checker;
 mod common;
 mod conformance;
 mod cuda;
 mod launches;
 mod maths;
 mod ptxas;
+mod random;
 mod replay;
 mod specialisation;
 mod threads;
