@@ -3,6 +3,7 @@
 mod compile;
 mod kernels;
 mod maths;
+mod rays;
 mod runtime;
 mod specialisation;
 
@@ -29,4 +30,5 @@ pub const SUITES: &[Suite] = &[
     compile::SUITE,
     runtime::SUITE,
     specialisation::SUITE,
+    rays::SUITE,
 ];

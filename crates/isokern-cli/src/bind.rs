@@ -2,10 +2,11 @@
 
 use std::path::PathBuf;
 
-use anyhow::{Context, Result, bail, ensure};
-use isokern::{Binding, Device, Kernel, Layout, Role, Scalar};
+use anyhow::{Context, Result, anyhow, bail, ensure};
+use isokern::ray::Scene;
+use isokern::{Arg, Binding, Device, Kernel, Layout, Role, Scalar};
 
-use crate::files::{Array, Dtype, Format, Input};
+use crate::files::{Array, Dtype, Format, Input, obj};
 use crate::output::list;
 use crate::program::assignment;
 
@@ -26,19 +27,41 @@ pub fn parse(text: &str) -> Result<(String, Contents)> {
     Ok((name, Contents::Zeros(shape.ok().context("expected zeros:N or zeros:HxW")?)))
 }
 
-/// Makes the buffer for one binding.
-pub fn load(kernel: &Kernel, name: &str, contents: &Contents) -> Result<Array> {
+/// What a binding is given.
+pub enum Bound {
+    Array(Array),
+    Scene(Scene),
+}
+
+impl Bound {
+    pub fn array(&self) -> Option<&Array> {
+        if let Self::Array(array) = self { Some(array) } else { None }
+    }
+
+    pub fn arg(&self) -> Arg<'_> {
+        match self {
+            Self::Array(array) => Arg::shared(&array.buffer),
+            Self::Scene(scene) => scene.into(),
+        }
+    }
+}
+
+/// Makes the buffer or scene for one binding.
+pub fn load(kernel: &Kernel, name: &str, contents: &Contents) -> Result<Bound> {
     let declared = |binding: &&Binding| !matches!(binding.role, Role::Grid | Role::PrintLog);
     let bindings = || kernel.interface().bindings.iter().filter(declared);
-    let Some(Binding { layout, .. }) = bindings().find(|binding| binding.name == name) else {
+    let Some(Binding { layout, role, .. }) = bindings().find(|binding| binding.name == name) else {
         let names = list(bindings().map(|binding| &binding.name));
         bail!("the kernel has no binding `{name}`; its bindings are: {names}");
     };
-    let array = match contents {
-        Contents::File(path) => from_file(kernel.device(), layout, path),
-        Contents::Zeros(shape) => zeros(kernel.device(), layout, shape),
+    let device = kernel.device();
+    let bound = match (contents, role) {
+        (Contents::File(path), Role::Scene) => obj::read_scene(device, path).map(Bound::Scene),
+        (_, Role::Scene) => Err(anyhow!("an acceleration structure needs a .obj file")),
+        (Contents::File(path), _) => from_file(device, layout, path).map(Bound::Array),
+        (Contents::Zeros(shape), _) => zeros(device, layout, shape).map(Bound::Array),
     };
-    array.with_context(|| format!("binding `{name}`"))
+    bound.with_context(|| format!("binding `{name}`"))
 }
 
 /// The axes of a type as NumPy would have them, and whether the last is a `vec3`'s, with a gap

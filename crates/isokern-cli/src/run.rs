@@ -26,7 +26,7 @@ pub struct Args {
     /// The number of invocations, rounded up to whole workgroups
     #[arg(long, value_name = "X[,Y[,Z]]", group = "grid", value_parser = counts)]
     threads: Option<[usize; 3]>,
-    /// A binding's contents: FILE.npy, raw FILE.bin, zeros:N or zeros:HxW
+    /// A binding's contents: FILE.npy, raw FILE.bin, FILE.obj for a scene, zeros:N or zeros:HxW
     #[arg(long, value_name = "NAME=CONTENTS", value_parser = bind::parse)]
     bind: Vec<(String, Contents)>,
     /// Save a binding after the first launch, as .npy, .bin or .png
@@ -125,16 +125,16 @@ impl Job<'_> {
         let arrays: Vec<_> = (args.bind.iter())
             .map(|(name, contents)| Ok((name.as_str(), bind::load(&kernel, name, contents)?)))
             .collect::<Result<_>>()?;
-        let bound = |name: &str| arrays.iter().find(|(own, _)| *own == name).map(|it| &it.1);
+        let bound = |name: &str| arrays.iter().find(|(own, _)| *own == name)?.1.array();
         let mut saved = Vec::new();
         for (name, file) in &args.save {
             let Some(array) = bound(name) else {
-                bail!("cannot save `{name}`, as no --bind has that name");
+                bail!("cannot save `{name}`, as no --bind gives an array that name");
             };
             array.check_format(file.as_ref())?;
             saved.push(array);
         }
-        let arguments: Vec<_> = (arrays.iter().map(|(name, it)| (*name, Arg::shared(&it.buffer))))
+        let arguments: Vec<_> = (arrays.iter().map(|(name, it)| (*name, it.arg())))
             .chain(self.uniforms.iter().map(|&(name, text)| (name, Arg::text(text))))
             .collect();
         let grid =

@@ -30,6 +30,8 @@ mod device;
 mod emit;
 mod error;
 mod kernel;
+#[cfg(feature = "ray")]
+pub mod ray;
 pub mod selftest;
 
 pub use buffer::{Buffer, Download, DynBuffer, Element};

@@ -5,6 +5,7 @@
 mod dtype;
 mod literal;
 mod npy;
+pub mod obj;
 mod picture;
 mod staged;
 

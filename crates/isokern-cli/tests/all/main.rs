@@ -3,6 +3,7 @@
 mod commands;
 mod files;
 mod run;
+mod scenes;
 
 use std::fs;
 use std::path::PathBuf;

@@ -17,7 +17,9 @@ impl Lowerer<'_> {
             self.point_at(globals.get_span(handle));
             let used = self.plan.globals.contains(&handle);
             let name = global.name.as_deref().unwrap_or_default();
+            let inner = &self.parsed.unit.module.types[global.ty].inner;
             let role = match global.space {
+                _ if matches!(inner, TypeInner::AccelerationStructure { .. }) => Role::Scene,
                 AddressSpace::Storage { access } if access == StorageAccess::LOAD => Role::Read,
                 AddressSpace::Storage { .. } => Role::ReadWrite,
                 AddressSpace::Uniform | AddressSpace::Immediate => Role::Uniform,
@@ -31,13 +33,16 @@ impl Lowerer<'_> {
                     continue;
                 }
             };
-            let inner = &self.parsed.unit.module.types[global.ty].inner;
             if !used && matches!(inner, TypeInner::BindingArray { .. }) {
                 continue;
             }
-            let layout = self.variable_layout(global.ty, role != Role::Uniform)?;
+            let layout = match role {
+                Role::Scene => self.ray_layout("scene")?,
+                _ => self.variable_layout(global.ty, role != Role::Uniform)?,
+            };
             let coherent = !global.memory_decorations.is_empty();
             if let Some(place) = self.bind(name, role, layout, used, coherent)? {
+                self.made.scenes.extend((role == Role::Scene).then_some(place.access.var));
                 self.made.globals.insert(handle, place);
             }
         }

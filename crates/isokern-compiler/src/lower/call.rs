@@ -160,6 +160,10 @@ impl<'a> Lowerer<'a> {
         self.frame.arguments = arguments;
         for (handle, local) in function.local_variables.iter() {
             self.point_at(function.local_variables.get_span(handle));
+            if let Some(query) = self.declare_query(function, handle)? {
+                self.frame.locals.push(query);
+                continue;
+            }
             // Copies of a function never run at once, so they can share its large variables.
             let place = match self.made.large_locals.get(&std::ptr::from_ref(local)) {
                 Some(shared) => shared.clone(),

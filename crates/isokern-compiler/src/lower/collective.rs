@@ -37,7 +37,7 @@ impl Lowerer<'_> {
                 let combine = |&value: &Value| self.combine_lanes(op, collective_op, scalar, value);
                 (result, values.iter().map(combine).collect())
             }
-            _ => return Err(self.unsupported("ray tracing")),
+            _ => return Err(self.unsupported("ray tracing pipelines")),
         };
         self.define(result, value);
         Ok(())

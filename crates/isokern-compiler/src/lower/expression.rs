@@ -148,6 +148,12 @@ impl Lowerer<'_> {
             }
             Expression::CooperativeLoad { ref data, .. } => self.load_matrix(handle, data)?,
             Expression::CooperativeMultiplyAdd { a, b, c } => self.multiply_matrices([a, b, c])?,
+            Expression::RayQueryGetIntersection { query, committed } => {
+                self.ray_hit("query_intersection", query, committed)?
+            }
+            Expression::RayQueryVertexPositions { query, committed } => {
+                self.ray_hit("query_vertices", query, committed)?
+            }
             _ => return Err(self.unsupported("textures, derivatives and ray pipelines")),
         })
     }

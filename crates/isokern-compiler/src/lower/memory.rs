@@ -53,6 +53,9 @@ impl Lowerer<'_> {
 
     /// An element, guarded by a check of its index.
     pub(super) fn element(&mut self, place: &Place, index: Value, signed: bool) -> Result<Place> {
+        if place.access.path.is_empty() && self.made.scenes.contains(&place.access.var) {
+            return Ok(self.unchecked_element(place, index, Type::I32, signed));
+        }
         let length = self.length(place)?;
         let b = &mut self.b;
         // Lengths leave the sign bit clear, so a negative index fails the unsigned comparison.

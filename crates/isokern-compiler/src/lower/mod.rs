@@ -16,6 +16,7 @@ mod matrix;
 mod memory;
 mod operator;
 mod plan;
+mod ray;
 mod statement;
 mod types;
 
@@ -147,6 +148,9 @@ struct Made {
     functions: FxHashMap<Id<naga::Function>, Func>,
     large_locals: FxHashMap<*const naga::LocalVariable, Place>,
     print_log: Option<Place>,
+    /// The acceleration structures, which only the traversal library indexes.
+    scenes: FxHashSet<Var>,
+    queries: FxHashMap<Var, ray::Companions>,
     /// The barriers and matrix operations whose author vouches for their uniformity.
     unchecked: FxHashSet<Option<Range<usize>>>,
 }

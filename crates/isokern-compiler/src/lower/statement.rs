@@ -110,6 +110,7 @@ impl Lowerer<'_> {
             Statement::DebugPrintf { ref format, ref arguments } => {
                 self.print(format, arguments)?
             }
+            Statement::RayQuery { query, ref fun } => self.ray_statement(query, fun)?,
             Statement::ImageStore { .. } | Statement::ImageAtomic { .. } => {
                 return Err(self.unsupported("textures and samplers"));
             }

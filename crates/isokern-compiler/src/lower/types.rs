@@ -150,7 +150,7 @@ impl<'a> Lowerer<'a> {
                 return Err(self.unsupported("textures and samplers"));
             }
             TypeInner::BindingArray { .. } => return Err(self.unsupported("binding arrays")),
-            _ => return Err(self.unsupported("ray tracing")),
+            _ => return Err(self.unsupported("ray tracing pipelines")),
         };
         Ok((layout, 1))
     }

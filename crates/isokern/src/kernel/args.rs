@@ -58,8 +58,9 @@ impl<'a> Arg<'a> {
         Self(Given::Buffer(buffer, Use::Write))
     }
 
-    /// The buffer that holds an `acceleration_structure`, for the library that defines its layout.
-    pub fn scene(buffer: &'a DynBuffer) -> Self {
+    /// The buffer that holds an `acceleration_structure`, which kernels read without checks.
+    #[cfg_attr(not(feature = "ray"), expect(dead_code))]
+    pub(crate) fn scene(buffer: &'a DynBuffer) -> Self {
         Self(Given::Scene(buffer))
     }
 

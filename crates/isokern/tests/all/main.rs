@@ -10,6 +10,8 @@ mod launches;
 mod maths;
 mod ptxas;
 mod random;
+#[cfg(feature = "ray")]
+mod rays;
 mod replay;
 mod specialisation;
 mod threads;
