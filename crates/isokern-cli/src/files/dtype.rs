@@ -106,11 +106,14 @@ impl Dtype {
 
     /// Turns whole elements from the file's byte order to the device's, or back.
     pub(super) fn swap(&self, bytes: &mut [u8]) {
+        fn map<const N: usize>(bytes: &mut [u8], swap: impl Fn([u8; N]) -> [u8; N]) {
+            bytes.as_chunks_mut().0.iter_mut().for_each(|number| *number = swap(*number));
+        }
         match (self.size, &self.swapped[..]) {
             (_, []) => {}
-            (2, [(0, 2)]) => bytes.as_chunks_mut::<2>().0.iter_mut().for_each(|it| it.reverse()),
-            (4, [(0, 4)]) => bytes.as_chunks_mut::<4>().0.iter_mut().for_each(|it| it.reverse()),
-            (8, [(0, 8)]) => bytes.as_chunks_mut::<8>().0.iter_mut().for_each(|it| it.reverse()),
+            (2, [(0, 2)]) => map(bytes, |it| u16::from_be_bytes(it).to_le_bytes()),
+            (4, [(0, 4)]) => map(bytes, |it| u32::from_be_bytes(it).to_le_bytes()),
+            (8, [(0, 8)]) => map(bytes, |it| u64::from_be_bytes(it).to_le_bytes()),
             (size, numbers) => {
                 for element in bytes.chunks_exact_mut(size) {
                     numbers.iter().for_each(|&(at, size)| element[at..at + size].reverse());
