@@ -1,0 +1,151 @@
+//! Machine code for the CPU.
+//!
+//! A kernel becomes one function that runs a [`Range`] of workgroups, a gang of invocations at a
+//! time on SIMD lanes. It reaches everything through its one argument, the address of a thread's
+//! scratch memory, so the code may be stored and loaded anywhere.
+
+mod clif;
+mod lanes;
+mod plan;
+mod vectorise;
+
+use serde::{Deserialize, Serialize};
+
+use crate::ir::{Builder, Inst, Module, Op, Pure, Space, SubgroupOp, Type};
+use crate::{Result, passes};
+use plan::Plan;
+
+/// The instructions that code may use, beyond its architecture's baseline.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Processor {
+    /// Their names, as in Rust's `target_feature`.
+    pub features: Vec<&'static str>,
+}
+
+impl Processor {
+    /// The processor that this program runs on.
+    pub fn host() -> Self {
+        macro_rules! detected {
+            ($test:ident: $($name:tt)*) => {
+                [$(std::arch::$test!($name).then_some($name)),*].into_iter().flatten().collect()
+            };
+        }
+        #[cfg(target_arch = "x86_64")]
+        let features = detected!(is_x86_feature_detected:
+            "sse3" "ssse3" "sse4.1" "sse4.2" "popcnt" "avx" "avx2" "fma" "bmi1" "bmi2" "lzcnt"
+            "avx512f" "avx512vl" "avx512dq" "avx512bw" "avx512cd" "avx512vpopcntdq");
+        #[cfg(target_arch = "aarch64")]
+        let features = detected!(is_aarch64_feature_detected: "lse");
+        #[cfg(not(any(target_arch = "x86_64", target_arch = "aarch64")))]
+        let features = Vec::new();
+        Self { features }
+    }
+
+    fn has(&self, feature: &str) -> bool {
+        self.features.contains(&feature)
+    }
+}
+
+/// What one call of a kernel runs. It lies at the start of the scratch memory.
+#[derive(Clone, Copy, Debug)]
+#[repr(C)]
+pub struct Range {
+    /// The first workgroup along x, a multiple of [`Code::group_step`].
+    pub first: u32,
+    /// The workgroup after the last, which is greater than `first`.
+    pub end: u32,
+    /// Their position along y and z.
+    pub row: [u32; 2],
+    /// The size of the whole grid.
+    pub counts: [u32; 3],
+    /// The address of [`Code::tables`].
+    pub tables: u64,
+}
+
+/// A function that code calls where the processor has no instruction for it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[expect(missing_docs, reason = "each is the C function that does that, on `f32` or `f64`")]
+pub enum Helper {
+    Fma,
+    Floor,
+    Ceil,
+    Trunc,
+    RoundEven,
+}
+
+/// A place in the code that must be given the address of a [`Helper`].
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub struct Import {
+    /// The offset of eight bytes.
+    pub at: usize,
+    /// The function.
+    pub helper: Helper,
+    /// Whether it takes `f64`.
+    pub double: bool,
+}
+
+/// A compiled kernel: an `extern "C" fn(scratch: *mut u8)`, and what it needs.
+///
+/// The scratch memory is aligned to 64 bytes, and its first [`Code::BUFFERS`] bytes start as zero.
+/// The caller fills in the [`Range`], the buffers and the value block, and sets the processor to
+/// round to nearest, keep subnormals and trap on nothing.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Code {
+    /// The machine code, which starts at its first byte and is aligned to 64.
+    pub bytes: Vec<u8>,
+    /// The addresses to fill in.
+    pub imports: Vec<Import>,
+    /// Constant data.
+    pub tables: Vec<u8>,
+    /// The size of the scratch memory.
+    pub scratch_bytes: usize,
+    /// The stack that a call takes.
+    pub stack_bytes: usize,
+    /// Where the scratch memory holds the value block.
+    pub values_offset: usize,
+    /// The workgroups along x that run together.
+    pub group_step: u32,
+    /// Whether a workgroup may wait for an earlier one.
+    pub waits: bool,
+}
+
+impl Code {
+    /// Where the scratch memory holds each buffer's address and size in bytes, as `[u64; 2]`.
+    pub const BUFFERS: usize = plan::BUFFERS;
+}
+
+/// Optimises a kernel and compiles it. This needs a large stack.
+pub fn emit(module: Module, processor: &Processor) -> Result<Code> {
+    let (plan, function, frame_bytes) = prepare(module, processor);
+    let frames = if plan.barriers { plan.gangs as usize } else { 1 };
+    let code = Code {
+        scratch_bytes: plan.frames + frames * frame_bytes as usize,
+        values_offset: plan.values,
+        group_step: plan.group_step,
+        waits: plan.waits,
+        tables: plan.tables,
+        ..Code::default()
+    };
+    clif::compile(&function, processor, code)
+}
+
+/// The kernel in Cranelift's IR. This needs a large stack.
+pub fn emit_clif(module: Module, processor: &Processor) -> Result<String> {
+    clif::text(&prepare(module, processor).1, processor)
+}
+
+fn prepare(mut module: Module, _processor: &Processor) -> (Plan, lanes::Function, u64) {
+    passes::optimize(&mut module);
+    let private: Vec<_> = module.variables.values().map(|var| var.space == Space::Private).collect();
+    passes::expand(&mut module, |inst: &Inst, builder: &Builder| match inst.op {
+        Op::Pure(Pure::UMulHigh | Pure::SMulHigh) => builder.ty(inst.args[0]) == Type::I64,
+        Op::Pure(Pure::UDot4 | Pure::SDot4 | Pure::ReverseBits) => true,
+        Op::Subgroup(SubgroupOp::Match | SubgroupOp::MatrixMulAdd(_)) | Op::LoadTile { .. } => true,
+        Op::Clear(var) => private[var.as_u32() as usize],
+        _ => false,
+    });
+    passes::optimize(&mut module);
+    let plan = Plan::new(&module, false, module.wide_lengths, 4);
+    let (function, frame_bytes) = vectorise::vectorise(&module, &plan);
+    (plan, function, frame_bytes)
+}

@@ -1,0 +1,132 @@
+//! How a kernel's invocations map to lanes, and its memory to a thread's scratch memory.
+//!
+//! Scratch memory holds, in order: the [`Range`](super::Range), some working space, each buffer's
+//! address and size, the value block, workgroup memory, and the frames. A frame belongs to one
+//! gang: where it carries on, its private variables, and what it keeps across barriers and calls.
+
+use cranelift_entity::{EntityRef, SecondaryMap};
+
+use crate::ir::{AtomicOp, Func, Inst, Module, Op, SUBGROUP_SIZE, Space, Var};
+
+/// Bytes that stay zero, for loads that are out of bounds.
+pub(super) const ZEROS: usize = 64;
+/// Bytes for stores that are out of bounds, and for other short-lived scalars.
+pub(super) const DISCARD: usize = 128;
+/// Arrays of one value for each lane: a result, an index, and four components.
+pub(super) const LANE_ARRAYS: usize = 192;
+pub(super) const LANE_ARRAY_BYTES: usize = 8 * MAX_WIDTH;
+pub(super) const BUFFERS: usize = LANE_ARRAYS + 6 * LANE_ARRAY_BYTES;
+
+/// The most lanes in a gang.
+const MAX_WIDTH: usize = 64;
+
+pub(super) struct Plan {
+    /// Whether the processor has masked accesses, gathers, permutes and f16 conversions.
+    pub avx512: bool,
+    pub huge_buffers: bool,
+    /// The lanes of a vector, and the vectors of a gang.
+    pub lanes: usize,
+    pub vectors: usize,
+    /// Whether a gang is one row of several workgroups that lie side by side.
+    pub spans_groups: bool,
+    /// The workgroups that run together, and the gangs that they take.
+    pub group_step: u32,
+    pub gangs: u32,
+    /// Whether gangs wait for each other.
+    pub barriers: bool,
+    /// Whether a workgroup may wait for an earlier one.
+    pub waits: bool,
+    /// Where each variable is: in scratch memory, a frame or the tables. For a buffer, its address.
+    pub offsets: SecondaryMap<Var, u64>,
+    pub tables: Vec<u8>,
+    pub values: usize,
+    pub frames: usize,
+    /// The bytes of a frame before the values that it keeps.
+    pub frame_reserved: u64,
+}
+
+impl Plan {
+    /// A plan for gangs of `vectors` vectors, unless the kernel needs another number.
+    pub fn new(module: &Module, avx512: bool, huge_buffers: bool, vectors: usize) -> Self {
+        let (mut subgroups, mut barriers, mut waits) = (false, false, false);
+        module.for_each_inst(&mut |inst| match &inst.op {
+            Op::Subgroup(_) => subgroups = true,
+            Op::Barrier => barriers = true,
+            Op::Fence | Op::Atomic(_, AtomicOp::Exchange | AtomicOp::CompareExchange) => waits = true,
+            Op::Load(access) => {
+                let storage = matches!(module.variables[access.var].space, Space::Buffer { .. });
+                waits |= storage && module.linear(access).atomic;
+            }
+            _ => {}
+        });
+        let variables = module.used_variables();
+        let shares = variables.iter().any(|&var| module.variables[var].space == Space::Workgroup);
+        let (lanes, count) = (if avx512 { 16 } else { 4 }, module.invocations() as usize);
+        let row = module.interface.workgroup_size[0] as usize;
+        let wanted = (vectors * lanes).min(MAX_WIDTH);
+        let independent = !(subgroups || barriers || waits || shares);
+        let spans_groups = independent && row < wanted && (row == count || row >= 4 && wanted % row == 0);
+        let width = match (subgroups, spans_groups) {
+            (true, _) => SUBGROUP_SIZE as usize,
+            (_, true) => wanted,
+            _ => wanted.min(count.next_power_of_two()).max(lanes),
+        };
+        let gangs = if spans_groups { count / row } else { count.div_ceil(width) } as u32;
+
+        let values = (BUFFERS + 16 * module.interface.buffer_count as usize).next_multiple_of(64);
+        let mut frames = (values + module.interface.value_bytes as usize).next_multiple_of(64);
+        let mut private = Self::return_slot(Func::new(module.functions.len())).next_multiple_of(64);
+        let (mut offsets, mut tables) = (SecondaryMap::new(), Vec::new());
+        for var in variables {
+            let size = module.variables[var].layout.size() as usize;
+            let take = |end: &mut usize, size: usize| std::mem::replace(end, *end + size.next_multiple_of(64));
+            offsets[var] = match &module.variables[var].space {
+                Space::Buffer { slot, .. } => BUFFERS + 16 * *slot as usize,
+                Space::Values(offset) => values + *offset as usize,
+                Space::Workgroup => take(&mut frames, size),
+                Space::Private => take(&mut private, size * width),
+                Space::Constant(bytes) => {
+                    let start = tables.len();
+                    tables.extend_from_slice(bytes);
+                    tables.resize(start + size.max(bytes.len()).next_multiple_of(8), 0);
+                    start
+                }
+            } as u64;
+        }
+        Self {
+            avx512,
+            huge_buffers,
+            lanes,
+            vectors: width / lanes,
+            spans_groups,
+            group_step: if spans_groups { (width / row) as u32 } else { 1 },
+            gangs,
+            barriers: barriers && gangs > 1,
+            waits,
+            offsets,
+            tables,
+            values,
+            frames,
+            frame_reserved: private as u64,
+        }
+    }
+
+    /// The lanes of a gang.
+    pub fn width(&self) -> usize {
+        self.lanes * self.vectors
+    }
+
+    /// What each gang adds to the position of the one before.
+    pub fn gang_step(&self) -> u32 {
+        if self.spans_groups { 1 } else { self.width() as u32 }
+    }
+
+    /// Where a frame holds the index of the call that a function will return to.
+    pub fn return_slot(function: Func) -> usize {
+        4 + 4 * function.index()
+    }
+
+    pub fn ends_phase(&self, inst: &Inst) -> bool {
+        matches!(inst.op, Op::Call(_)) || self.barriers && matches!(inst.op, Op::Barrier)
+    }
+}
