@@ -3,6 +3,8 @@
 //! It is pure: it touches no device, file or clock. Most programs want the `isokern` crate.
 
 pub mod analysis;
+#[cfg(feature = "cpu")]
+pub mod cpu;
 mod error;
 mod front;
 mod interface;

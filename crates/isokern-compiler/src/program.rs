@@ -163,7 +163,8 @@ impl Target {
 /// in every form, and only `known` leaves their places unchanged.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Variant {
-    /// Arrays may have 2^31 elements or more, so bounds checks compare 64 bits.
+    /// Arrays may have 2^31 elements or more, so bounds checks compare 64 bits. The CPU needs
+    /// this form for a buffer of 2^31 bytes.
     pub wide_lengths: bool,
     /// The grid is the [`Role::Grid`](crate::Role::Grid) binding, of fewer than 2^32 workgroups.
     /// Any one-dimensional grid may be launched: its workgroups take the real ones in turn.

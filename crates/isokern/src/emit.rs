@@ -31,6 +31,11 @@ pub fn emit(program: &Program, language: Emit) -> Result<String> {
                 Ok(module.to_string())
             }
             Emit::Ptx { arch } => Ok(ptx::emit(lower(ptx::target(arch))?, arch)?.text),
+            #[cfg(feature = "cpu")]
+            Emit::Clif => {
+                let processor = isokern_compiler::cpu::Processor::host();
+                Ok(isokern_compiler::cpu::emit_clif(lower(processor.target())?, &processor)?)
+            }
             _ => Err(Error::Unsupported(format!("this build cannot emit {language:?}"))),
         }
     };

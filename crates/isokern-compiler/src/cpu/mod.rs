@@ -12,7 +12,7 @@ mod vectorise;
 use serde::{Deserialize, Serialize};
 
 use crate::ir::{Builder, Inst, Module, Op, Pure, Space, SubgroupOp, Type};
-use crate::{Result, passes};
+use crate::{Result, Target, passes};
 use plan::Plan;
 
 /// The instructions that code may use, beyond its architecture's baseline.
@@ -39,6 +39,11 @@ impl Processor {
         #[cfg(not(any(target_arch = "x86_64", target_arch = "aarch64")))]
         let features = Vec::new();
         Self { features }
+    }
+
+    /// What kernels may use on it.
+    pub fn target(&self) -> Target {
+        Target::complete(format!("{} processor", std::env::consts::ARCH))
     }
 
     fn has(&self, feature: &str) -> bool {

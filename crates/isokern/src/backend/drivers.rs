@@ -26,5 +26,7 @@ pub(crate) const AUTOMATIC: [&str; 3] = ["cuda", "metal", "cpu"];
 pub(crate) const DRIVERS: &[Driver] = &[
     #[cfg(feature = "cuda")]
     Driver { name: "cuda", count: Some(super::cuda::count), open: super::cuda::open },
+    #[cfg(feature = "cpu")]
+    Driver { name: "cpu", count: None, open: super::cpu::open },
     Driver { name: "check", count: None, open: super::check::open },
 ];

@@ -7,6 +7,8 @@
 #![allow(dead_code, reason = "each build has only some of the back ends that use this")]
 
 pub(crate) mod check;
+#[cfg(feature = "cpu")]
+pub(crate) mod cpu;
 #[cfg(feature = "cuda")]
 mod cuda;
 pub(crate) mod drivers;

@@ -110,7 +110,8 @@ impl Kernel {
         let (mut wide, mut buffered) = (false, SmallVec::<[usize; 8]>::new());
         for (index, (slot, given)) in slots.iter().zip(&bound.buffers).enumerate() {
             let Some((buffer, _)) = given else { continue };
-            wide |= slot.length(buffer) >= 1 << 31;
+            wide |= buffer.size_bytes() >= 1 << 31
+                && (slot.length(buffer) >= 1 << 31 || self.device().capabilities().host_memory);
             let by_value = matches!(usual.interface.bindings[index].place, Place::Value { .. });
             if by_value || slot.role == Role::Grid {
                 buffered.push(index);
