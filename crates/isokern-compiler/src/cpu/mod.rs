@@ -141,7 +141,8 @@ pub fn emit_clif(module: Module, processor: &Processor) -> Result<String> {
 
 fn prepare(mut module: Module, _processor: &Processor) -> (Plan, lanes::Function, u64) {
     passes::optimize(&mut module);
-    let private: Vec<_> = module.variables.values().map(|var| var.space == Space::Private).collect();
+    let private: Vec<_> =
+        module.variables.values().map(|var| var.space == Space::Private).collect();
     passes::expand(&mut module, |inst: &Inst, builder: &Builder| match inst.op {
         Op::Pure(Pure::UMulHigh | Pure::SMulHigh) => builder.ty(inst.args[0]) == Type::I64,
         Op::Pure(Pure::UDot4 | Pure::SDot4 | Pure::ReverseBits) => true,

@@ -52,7 +52,9 @@ impl Plan {
         module.for_each_inst(&mut |inst| match &inst.op {
             Op::Subgroup(_) => subgroups = true,
             Op::Barrier => barriers = true,
-            Op::Fence | Op::Atomic(_, AtomicOp::Exchange | AtomicOp::CompareExchange) => waits = true,
+            Op::Fence | Op::Atomic(_, AtomicOp::Exchange | AtomicOp::CompareExchange) => {
+                waits = true
+            }
             Op::Load(access) => {
                 let storage = matches!(module.variables[access.var].space, Space::Buffer { .. });
                 waits |= storage && module.linear(access).atomic;
@@ -65,7 +67,8 @@ impl Plan {
         let row = module.interface.workgroup_size[0] as usize;
         let wanted = (vectors * lanes).min(MAX_WIDTH);
         let independent = !(subgroups || barriers || waits || shares);
-        let spans_groups = independent && row < wanted && (row == count || row >= 4 && wanted % row == 0);
+        let spans_groups =
+            independent && row < wanted && (row == count || row >= 4 && wanted % row == 0);
         let width = match (subgroups, spans_groups) {
             (true, _) => SUBGROUP_SIZE as usize,
             (_, true) => wanted,
@@ -79,7 +82,9 @@ impl Plan {
         let (mut offsets, mut tables) = (SecondaryMap::new(), Vec::new());
         for var in variables {
             let size = module.variables[var].layout.size() as usize;
-            let take = |end: &mut usize, size: usize| std::mem::replace(end, *end + size.next_multiple_of(64));
+            let take = |end: &mut usize, size: usize| {
+                std::mem::replace(end, *end + size.next_multiple_of(64))
+            };
             offsets[var] = match &module.variables[var].space {
                 Space::Buffer { slot, .. } => BUFFERS + 16 * *slot as usize,
                 Space::Values(offset) => values + *offset as usize,

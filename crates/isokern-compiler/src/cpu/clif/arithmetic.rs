@@ -27,7 +27,9 @@ impl Translator<'_> {
     pub(super) fn lanes(&mut self, value: Val) -> Vec<Value> {
         let parts = self.integers(value);
         let each = 4 / parts.len();
-        (0..4).map(|lane| self.cursor.ins().extractlane(parts[lane / each], (lane % each) as u8)).collect()
+        (0..4)
+            .map(|lane| self.cursor.ins().extractlane(parts[lane / each], (lane % each) as u8))
+            .collect()
     }
 
     /// Four lanes, as vectors of type `part`.
@@ -54,7 +56,9 @@ impl Translator<'_> {
         match op {
             Select if ty.is_vector() => return self.select(ty, args),
             Shl | UShr | SShr if ty.is_vector() => {
-                let Some(count) = self.function.uniform(args[1]) else { return self.by_lane(op, ty, args) };
+                let Some(count) = self.function.uniform(args[1]) else {
+                    return self.by_lane(op, ty, args);
+                };
                 let (parts, count) = (self.integers(args[0]), self.one(count));
                 return parts.into_iter().map(|part| self.simple(op, ty, &[part, count])).collect();
             }
@@ -64,7 +68,9 @@ impl Translator<'_> {
             _ => {}
         }
         let args: Vec<_> = args.iter().map(|&arg| self.typed(arg, floats(op).0)).collect();
-        let part = |part: usize| self.simple(op, ty, &args.iter().map(|arg| arg[part]).collect::<Vec<_>>());
+        let part = |part: usize| {
+            self.simple(op, ty, &args.iter().map(|arg| arg[part]).collect::<Vec<_>>())
+        };
         let parts: Parts = (0..args[0].len()).map(part).collect();
         if from == Ty::V64 && ty == Ty::Mask { self.low_halves(&parts) } else { parts }
     }
@@ -76,7 +82,9 @@ impl Translator<'_> {
     fn select(&mut self, ty: Ty, args: &[Val]) -> Parts {
         // x86 has one instruction for the lesser or greater of two floats, if Cranelift sees it.
         let compared = self.function.made_by(Pure::FLt, args[0]);
-        if let Some([a, b]) = compared.filter(|&[a, b]| [[a, b], [b, a]].contains(&[args[1], args[2]])) {
+        if let Some([a, b]) =
+            compared.filter(|&[a, b]| [[a, b], [b, a]].contains(&[args[1], args[2]]))
+        {
             let [a, b, yes, no] = [a, b, args[1], args[2]].map(|value| self.typed(value, true));
             let part = |part: usize| {
                 let less = self.cursor.ins().fcmp(FloatCC::LessThan, a[part], b[part]);
@@ -148,7 +156,8 @@ impl Translator<'_> {
         self.assemble(if ty == Ty::V64 { I64X2 } else { I32X4 }, |this, lane| {
             let mut scalars: Vec<_> = args.iter().map(|arg| arg[lane]).collect();
             if floats(op).0 {
-                scalars[0] = this.cast(if this.type_of(scalars[0]) == I64 { F64 } else { F32 }, scalars[0]);
+                scalars[0] =
+                    this.cast(if this.type_of(scalars[0]) == I64 { F64 } else { F32 }, scalars[0]);
             }
             let result = this.simple(op, ty.scalar(), &scalars);
             this.cast(if ty == Ty::V64 { I64 } else { I32 }, result)

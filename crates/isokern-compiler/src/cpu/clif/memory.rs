@@ -42,7 +42,9 @@ impl Translator<'_> {
     pub(super) fn load(&mut self, mem: Mem, ty: Ty, args: &[Val]) -> Parts {
         let (addresses, part) = (self.addresses(mem, args), part_types(ty)[0]);
         if addresses.len() > 1 {
-            let lane = |this: &mut Self, lane: usize| this.load_scalar(mem, part.lane_type(), addresses[lane]);
+            let lane = |this: &mut Self, lane: usize| {
+                this.load_scalar(mem, part.lane_type(), addresses[lane])
+            };
             return self.assemble(part, lane);
         }
         let address = addresses[0];
@@ -63,7 +65,8 @@ impl Translator<'_> {
     }
 
     pub(super) fn store(&mut self, mem: Mem, args: &[Val]) {
-        let (addresses, vector) = (self.addresses(mem, args), self.function.ty(args[2]).is_vector());
+        let (addresses, vector) =
+            (self.addresses(mem, args), self.function.ty(args[2]).is_vector());
         if !vector || addresses.len() > 1 {
             let scalars = if vector { self.lanes(args[2]) } else { vec![self.one(args[2])] };
             for (address, scalar) in addresses.into_iter().zip(scalars) {

@@ -7,13 +7,13 @@ mod arithmetic;
 mod memory;
 
 use cranelift_codegen::binemit::Reloc;
+use cranelift_codegen::cursor::{Cursor, FuncCursor};
 use cranelift_codegen::ir::condcodes::IntCC;
 use cranelift_codegen::ir::types::{I8, I8X16, I32, I32X4, I64, I64X2};
 use cranelift_codegen::ir::{
     self as clif, AbiParam, BlockArg, Endianness, ExternalName, InstBuilder, LibCall, MemFlagsData,
     Value,
 };
-use cranelift_codegen::cursor::{Cursor, FuncCursor};
 use cranelift_codegen::isa::{self, OwnedTargetIsa};
 use cranelift_codegen::settings::{self, Configurable};
 use cranelift_codegen::{Context, FinalizedRelocTarget};
@@ -40,7 +40,9 @@ pub(super) fn compile(function: &Function, processor: &Processor, mut code: Code
     for relocation in buffer.relocs() {
         use LibCall::*;
         let call = match (relocation.kind, &relocation.target) {
-            (Reloc::Abs8, FinalizedRelocTarget::ExternalName(ExternalName::LibCall(call))) => Some(*call),
+            (Reloc::Abs8, FinalizedRelocTarget::ExternalName(ExternalName::LibCall(call))) => {
+                Some(*call)
+            }
             _ => None,
         };
         let helper = match call {
@@ -60,7 +62,8 @@ pub(super) fn compile(function: &Function, processor: &Processor, mut code: Code
 }
 
 fn target(processor: &Processor) -> Result<OwnedTargetIsa> {
-    let unsupported = |error| Error::new(ErrorKind::Unsupported, format!("this processor: {error}"));
+    let unsupported =
+        |error| Error::new(ErrorKind::Unsupported, format!("this processor: {error}"));
     let mut target = isa::lookup(target_lexicon::Triple::host()).map_err(unsupported)?;
     for feature in &processor.features {
         // Cranelift has no use for some features, and so no name.
@@ -100,7 +103,11 @@ struct Translator<'a> {
     casts: FxHashMap<(Value, clif::Type), Value>,
 }
 
-fn translate(function: &Function, target: &dyn isa::TargetIsa, processor: &Processor) -> clif::Function {
+fn translate(
+    function: &Function,
+    target: &dyn isa::TargetIsa,
+    processor: &Processor,
+) -> clif::Function {
     let mut output = clif::Function::new();
     output.signature = clif::Signature::new(target.default_call_conv());
     output.signature.params.push(AbiParam::new(I64));
@@ -117,7 +124,8 @@ fn translate(function: &Function, target: &dyn isa::TargetIsa, processor: &Proce
         }
         blocks.insert(block, made);
     }
-    let (cursor, constants, casts) = (FuncCursor::new(&mut output), Default::default(), Default::default());
+    let (cursor, constants, casts) =
+        (FuncCursor::new(&mut output), Default::default(), Default::default());
     let mut translator = Translator { function, processor, cursor, values, constants, casts };
     function.order.iter().for_each(|&block| translator.block(block, &blocks));
     output
@@ -154,7 +162,8 @@ impl Translator<'_> {
         if let Some(parts) = self.constants.get(&value) {
             return parts.clone();
         }
-        let (ty, lanes) = (self.function.ty(value), self.function.pattern(value).unwrap_or_default());
+        let (ty, lanes) =
+            (self.function.ty(value), self.function.pattern(value).unwrap_or_default());
         let parts: Parts = if ty.is_vector() {
             let lane = |&bits: &u64| if ty == Ty::Mask { bits.wrapping_neg() } else { bits };
             let bytes = |bits: u64| bits.to_le_bytes().into_iter().take(ty.bytes().into());
@@ -190,12 +199,16 @@ impl Translator<'_> {
             return value;
         }
         let flags = MemFlagsData::new().with_endianness(Endianness::Little);
-        *self.casts.entry((value, ty)).or_insert_with(|| self.cursor.ins().bitcast(ty, flags, value))
+        *self
+            .casts
+            .entry((value, ty))
+            .or_insert_with(|| self.cursor.ins().bitcast(ty, flags, value))
     }
 
     /// These 32-bit lanes of two vectors.
     fn shuffle(&mut self, sources: [Value; 2], lanes: [u64; 4]) -> Value {
-        let bytes: Vec<_> = (0..16).map(|byte| (lanes[byte / 4] * 4) as u8 + byte as u8 % 4).collect();
+        let bytes: Vec<_> =
+            (0..16).map(|byte| (lanes[byte / 4] * 4) as u8 + byte as u8 % 4).collect();
         let mask = self.cursor.func.dfg.immediates.push(bytes.into());
         let [a, b] = sources.map(|source| self.cast(I8X16, source));
         let shuffled = self.cursor.ins().shuffle(a, b, mask);
@@ -254,7 +267,8 @@ impl Translator<'_> {
             (Op::Bits, _) => ins.vhigh_bits(I32, arg),
             (Op::Any | Op::All, _) if cfg!(target_arch = "x86_64") => {
                 let bits = ins.vhigh_bits(I32, arg);
-                let (test, all) = if op == Op::Any { (IntCC::NotEqual, 0) } else { (IntCC::Equal, 15) };
+                let (test, all) =
+                    if op == Op::Any { (IntCC::NotEqual, 0) } else { (IntCC::Equal, 15) };
                 self.cursor.ins().icmp_imm_u(test, bits, all)
             }
             (Op::Any, _) => ins.vany_true(arg),

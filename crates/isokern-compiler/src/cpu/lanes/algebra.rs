@@ -80,11 +80,14 @@ impl Builder {
             return self.uniform(value).map(|base| Affine { base: Some(base), offsets });
         }
         let (base, mut offsets) = match (self.nodes[value].op, self.made_by(Pure::Add, value)) {
-            (Op::Lanes(id), _) => return Some(Affine { base: None, offsets: self.patterns[id].clone() }),
+            (Op::Lanes(id), _) => {
+                return Some(Affine { base: None, offsets: self.patterns[id].clone() });
+            }
             (_, Some([base, lanes])) => (self.uniform(base)?, self.pattern(lanes)?),
             _ => (self.uniform(value)?, Pattern::from_elem(0, self.lanes)),
         };
-        let sum = self.made_by(Pure::Add, base).and_then(|[a, b]| Some((Some(a), self.constant(b)?)));
+        let sum =
+            self.made_by(Pure::Add, base).and_then(|[a, b]| Some((Some(a), self.constant(b)?)));
         let whole = self.constant(base).map(|bits| (None, bits));
         let (base, extra) = whole.or(sum).unwrap_or((Some(base), 0));
         let mask = ty.element(false).mask();
@@ -194,7 +197,8 @@ impl Builder {
                 (_, Some([opposite])) => self.select(opposite, args[2], args[1]),
                 _ if ty.scalar() == Ty::Bool => {
                     let opposite = self.not(a);
-                    let (yes, no) = (self.binary(And, a, args[1]), self.binary(And, opposite, args[2]));
+                    let (yes, no) =
+                        (self.binary(And, a, args[1]), self.binary(And, opposite, args[2]));
                     self.binary(Or, yes, no)
                 }
                 _ => return None,
@@ -298,7 +302,10 @@ impl Builder {
         let low = (1 << self.known[base?].zeros) - 1;
         let high = offsets[0] & !low;
         if op == And && constant <= low {
-            return Some(Affine { base: None, offsets: offsets.iter().map(|o| o & constant).collect() });
+            return Some(Affine {
+                base: None,
+                offsets: offsets.iter().map(|o| o & constant).collect(),
+            });
         }
         if offsets.iter().any(|offset| offset & !low != high) {
             return None;

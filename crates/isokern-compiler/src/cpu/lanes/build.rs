@@ -94,7 +94,8 @@ impl Builder {
     }
 
     pub fn param(&mut self, block: Block, ty: Ty) -> Val {
-        let value = self.function.nodes.push(Node { op: Op::Param, ty, args: [].into_iter().collect() });
+        let value =
+            self.function.nodes.push(Node { op: Op::Param, ty, args: [].into_iter().collect() });
         self.known[value].block = Some(block);
         self.function.blocks[block].params.push(value);
         value

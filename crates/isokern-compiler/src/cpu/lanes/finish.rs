@@ -3,7 +3,7 @@
 use cranelift_entity::{EntitySet, SecondaryMap};
 use rustc_hash::FxHashMap;
 
-use super::{Block, Builder, End, Function, Mem, Node, Op, Ty, Val};
+use super::{Builder, End, Function, Mem, Node, Op, Ty, Val};
 
 impl Builder {
     /// A constant that [`Builder::finish`] sets to the size of a frame.
@@ -31,7 +31,8 @@ impl Builder {
             let ty = function.ty(original);
             let slot = *slots.entry(original).or_insert_with(|| {
                 let mem = Mem { bytes: ty.bytes(), offset: end as i32 };
-                end += if ty.is_vector() { u64::from(mem.bytes) * function.lanes as u64 } else { 8 };
+                end +=
+                    if ty.is_vector() { u64::from(mem.bytes) * function.lanes as u64 } else { 8 };
                 mem
             });
             function.nodes[value] = Node { op: Op::Load(slot), ty, args: [frame, zero][..].into() };
@@ -103,11 +104,5 @@ impl Function {
             self.blocks[block].params.retain(|&value| live.contains(value));
             self.blocks[block].nodes.retain(|&value| live.contains(value));
         }
-    }
-
-    /// The blocks in the order that they should lie in memory.
-    pub fn layout(&self) -> impl Iterator<Item = Block> + '_ {
-        let part = move |cold| self.order.iter().filter(move |&&b| self.blocks[b].cold == cold);
-        part(false).chain(part(true)).copied()
     }
 }

@@ -81,7 +81,9 @@ impl Vectoriser<'_> {
         for &(term, stride) in &linear.terms {
             let term = match (self.get(term), self.ty(term) == wide) {
                 (term, true) => term,
-                (term, _) => self.unary(if huge { Pure::ZeroExtend } else { Pure::Truncate }, wide, &term),
+                (term, _) => {
+                    self.unary(if huge { Pure::ZeroExtend } else { Pure::Truncate }, wide, &term)
+                }
             };
             let elements = self.with(Pure::Mul, &term, u64::from(stride) / bytes * step);
             index = self.binary(Pure::Add, &index, &elements);
@@ -118,7 +120,8 @@ impl Vectoriser<'_> {
             // Rounding lets neighbouring runs share a base.
             let low = offsets.clone().min()?;
             let shift = if (0..MAX_OFFSET / 2).contains(&low) { 0 } else { low & !0xfff };
-            let offsets = offsets.map(|offset| offset.checked_sub(shift).filter(|&o| o < MAX_OFFSET));
+            let offsets =
+                offsets.map(|offset| offset.checked_sub(shift).filter(|&o| o < MAX_OFFSET));
             let offsets = offsets.map(|offset| Some(offset? as usize)).collect::<Option<_>>()?;
             let base = self.b.plus(ty, affine.base, shift as u64);
             Some(Run { index: self.scalar_index(base), offsets })
@@ -167,7 +170,8 @@ impl Vectoriser<'_> {
         if used.len() == sources.len() && picks.iter().flatten().all(|pick| pick % 2 == parity) {
             // Taking every other lane is one instruction, which other components can share.
             let half = |pair: &[Val]| {
-                let alternate = |lane| Some(2 * lane + parity).filter(|&at| at < pair.len() * lanes);
+                let alternate =
+                    |lane| Some(2 * lane + parity).filter(|&at| at < pair.len() * lanes);
                 self.pick(pair, &(0..lanes).map(alternate).collect::<Vec<_>>())
             };
             let halves: Vec<_> = sources.chunks(2).map(half).collect();
@@ -178,7 +182,8 @@ impl Vectoriser<'_> {
             let part: Vec<_> = picks.iter().map(|p| p.filter(|&p| (p < middle) == low)).collect();
             self.pick(sources, &part)
         });
-        let side = |lane: usize| picks[lane].map(|pick| if pick < middle { lane } else { lanes + lane });
+        let side =
+            |lane: usize| picks[lane].map(|pick| if pick < middle { lane } else { lanes + lane });
         self.pick(&halves, &(0..lanes).map(side).collect::<Vec<_>>())
     }
 }

@@ -8,7 +8,8 @@ use crate::ir::{Pure, Type};
 impl Vectoriser<'_> {
     pub(super) fn arithmetic(&mut self, op: Pure, from: Type, to: Type, args: &[Gang]) -> Gang {
         use Pure::*;
-        let signed = matches!(op, SDiv | SRem | SMin | SMax | SShr | SLt | SLe | SignExtend | SToFloat);
+        let signed =
+            matches!(op, SDiv | SRem | SMin | SMax | SShr | SLt | SLe | SignExtend | SToFloat);
         let mut args = args.to_vec();
         if from == Type::I16 && signed {
             for arg in args.iter_mut().take(if op == SShr { 1 } else { 2 }) {
@@ -42,7 +43,8 @@ impl Vectoriser<'_> {
             let b = builder.with(UMax, b, 1);
             builder.binary(UDiv, a, b)
         };
-        let uniform = |gang: &Gang| gang.iter().map(|&v| self.b.uniform(v)).collect::<Option<Gang>>();
+        let uniform =
+            |gang: &Gang| gang.iter().map(|&v| self.b.uniform(v)).collect::<Option<Gang>>();
         if let (Some(a), Some(b)) = (uniform(a), uniform(b)) {
             return self.each(|builder, i| {
                 let quotient = scalar(builder, a[i], b[i]);
@@ -166,7 +168,8 @@ impl Arithmetic<'_> {
         if plain {
             return picked;
         }
-        let (tie, both) = (self.b.binary(FEq, a, b), self.b.binary(if op == FMin { Or } else { And }, a, b));
+        let (tie, both) =
+            (self.b.binary(FEq, a, b), self.b.binary(if op == FMin { Or } else { And }, a, b));
         let (picked, is_nan) = (self.b.select(tie, both, picked), self.b.binary(FNe, b, b));
         self.b.select(is_nan, a, picked)
     }
@@ -216,7 +219,8 @@ impl Arithmetic<'_> {
         let rounded = b.binary(Add, rebased, odd);
         let normal = b.with(UShr, rounded, 13);
         let normal = b.with(SMin, normal, 0x7c00);
-        let (tiny, is_number) = (b.with(SLt, magnitude, 113 << 23), b.with(SLt, magnitude, 0x7f80_0001));
+        let (tiny, is_number) =
+            (b.with(SLt, magnitude, 113 << 23), b.with(SLt, magnitude, 0x7f80_0001));
         let (number, nan) = (b.select(tiny, subnormal, normal), b.int(Ty::V32, 0x7e00));
         let (unsigned, sign) = (b.select(is_number, number, nan), b.binary(Xor, float, magnitude));
         let sign = b.with(UShr, sign, 16);

@@ -41,12 +41,13 @@ impl Vectoriser<'_> {
         if used {
             let identity = self.identity(ty, reduction);
             self.b.write(self.scratch, total_at, identity);
-            earlier = self.each_lane(&address.valid, &[operand], Some(address.ty), |this, scalars| {
-                let before = this.b.read(ty, this.scratch, total_at);
-                let after = this.b.binary(reduction.pure(), before, scalars[0]);
-                this.b.write(this.scratch, total_at, after);
-                before
-            });
+            earlier =
+                self.each_lane(&address.valid, &[operand], Some(address.ty), |this, scalars| {
+                    let before = this.b.read(ty, this.scratch, total_at);
+                    let after = this.b.binary(reduction.pure(), before, scalars[0]);
+                    this.b.write(this.scratch, total_at, after);
+                    before
+                });
         }
         self.when(any, |this| {
             let total = match used {
@@ -66,7 +67,8 @@ impl Vectoriser<'_> {
 
     /// One read-modify-write. Returns the old value.
     fn update(&mut self, address: &Address, index: Val, op: AtomicOp, args: &[Val]) -> Val {
-        let (ty, mem, at) = (address.ty.scalar(), address.mem, [address.pointer, self.scalar_index(index)]);
+        let (ty, mem, at) =
+            (address.ty.scalar(), address.mem, [address.pointer, self.scalar_index(index)]);
         let native = match op {
             _ if address.owned => None,
             AtomicOp::Combine(Reduction::Add) => Some(Atomic::Add),

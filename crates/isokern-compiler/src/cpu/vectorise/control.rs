@@ -74,7 +74,10 @@ impl Vectoriser<'_> {
     pub(super) fn body(&mut self, function: &Function, active: Gang) -> Option<Vec<Gang>> {
         (self.flow.active, self.flow.occupied) = (active, true);
         self.flow.waiting.clear();
-        self.open(Some((function.label, false)), function.results.iter().map(|&ty| Ty::holding(ty)));
+        self.open(
+            Some((function.label, false)),
+            function.results.iter().map(|&ty| Ty::holding(ty)),
+        );
         self.region(&function.body);
         self.meet()
     }
@@ -137,7 +140,8 @@ impl Vectoriser<'_> {
         let mut meetings: Vec<_> = arrivals.iter().flat_map(|(_, w)| w).map(|(m, _)| *m).collect();
         meetings.sort_unstable();
         meetings.dedup();
-        let differs = |meeting| arrivals.iter().any(|(_, other)| !same_party(first, other, meeting));
+        let differs =
+            |meeting| arrivals.iter().any(|(_, other)| !same_party(first, other, meeting));
         let changed: Vec<_> = meetings.iter().copied().filter(|&m| differs(m)).collect();
         let sources = arrivals.iter().map(|(block, waiting)| {
             (*block, changed.iter().flat_map(|&meeting| self.gangs_at(waiting, meeting)).collect())
@@ -148,7 +152,8 @@ impl Vectoriser<'_> {
             Some(party) if changed.binary_search(&meeting).is_err() => (meeting, party.clone()),
             _ => {
                 let gangs = merged.by_ref().take(self.flow.meetings[meeting].types.len()).collect();
-                let occupied = |(_, w): &(Block, Waiting)| party(w, meeting).is_some_and(|p| p.occupied);
+                let occupied =
+                    |(_, w): &(Block, Waiting)| party(w, meeting).is_some_and(|p| p.occupied);
                 (meeting, Rc::new(Party { gangs, occupied: arrivals.iter().all(occupied) }))
             }
         };
@@ -290,7 +295,9 @@ impl Vectoriser<'_> {
                 Some(ty) if ty.is_float() => Carry::Vectors,
                 Some(_) => Carry::Base,
             };
-            forms.push(self.form(&[gang], carried(&self.flow, Slot::Active(index)).unwrap_or(guess)));
+            forms.push(
+                self.form(&[gang], carried(&self.flow, Slot::Active(index)).unwrap_or(guess)),
+            );
         }
         let meetings = 0..self.flow.meetings.len();
         let growing: Vec<_> =
@@ -331,14 +338,16 @@ impl Vectoriser<'_> {
             let next: Vec<_> = [self.flow.active.clone()].into_iter().chain(next).collect();
             for (index, (form, gang)) in forms.iter().zip(&next).enumerate() {
                 if !self.suits(form, gang) {
-                    let least = if form.carry == Carry::Base { Carry::Bases } else { Carry::Vectors };
+                    let least =
+                        if form.carry == Carry::Base { Carry::Bases } else { Carry::Vectors };
                     let carry = self.form(&[&initial[index], gang], least).carry;
                     self.flow.carried.insert((label, Slot::Active(index)), carry);
                     right = false;
                 }
             }
             for &(meeting, _) in &self.flow.waiting {
-                if !growing.contains(&meeting) && !same_party(&waiting, &self.flow.waiting, meeting) {
+                if !growing.contains(&meeting) && !same_party(&waiting, &self.flow.waiting, meeting)
+                {
                     self.flow.carried.insert((label, Slot::Waiting(meeting)), Carry::Vectors);
                     right = false;
                 }

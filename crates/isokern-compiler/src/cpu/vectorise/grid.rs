@@ -46,7 +46,8 @@ impl Position {
         let initial = [b.int(Ty::I32, 0), first_frame, b.int(Ty::Bool, 0)];
         let (head, params) = b.open_loop(&initial);
         b.assume_multiple(params[0], plan.gang_step());
-        b.frame = if plan.barriers { params[1] } else { first_frame };
+        // A parameter even where gangs share one frame, so that no reload leaves this loop.
+        b.frame = params[1];
         let next = b.block(head, false);
         let gang = if plan.gangs == 1 { initial[0] } else { params[0] };
         Self { groups: (groups, group[0]), head, gang, first_frame, unfinished: params[2], next }
@@ -83,8 +84,10 @@ impl Vectoriser<'_> {
         self.b.start(next);
         self.next_gang(unfinished, frame_size);
         let left = self.groups_left();
-        let (step, (groups, group)) = (self.b.int(Ty::I32, self.plan.group_step.into()), self.grid.groups);
-        let (more, group) = (self.b.binary(Pure::ULt, step, left), self.b.binary(Pure::Add, group, step));
+        let (step, (groups, group)) =
+            (self.b.int(Ty::I32, self.plan.group_step.into()), self.grid.groups);
+        let (more, group) =
+            (self.b.binary(Pure::ULt, step, left), self.b.binary(Pure::Add, group, step));
         self.b.close_loop(groups, more, &[group]);
     }
 
@@ -94,7 +97,8 @@ impl Vectoriser<'_> {
             let gang = b.with(Pure::Add, self.grid.gang, plan.gang_step().into());
             let more = b.with(Pure::ULt, gang, (plan.gangs * plan.gang_step()).into());
             let after = b.branch(more, false);
-            let frame = b.binary(Pure::Add, b.frame, frame_size);
+            let frame =
+                if plan.barriers { b.binary(Pure::Add, b.frame, frame_size) } else { b.frame };
             b.jump(head, &[gang, frame, unfinished]);
             b.start(after);
         }
@@ -145,7 +149,9 @@ impl Vectoriser<'_> {
             }
             Pure::GroupId(axis) => (field(self, offset_of!(Range, row), axis - 1), 1),
             Pure::GroupCount(axis) => (field(self, offset_of!(Range, counts), axis), 1),
-            Pure::LocalId(axis) if size[usize::from(axis)] == 1 => return self.constant(Ty::V32, 0),
+            Pure::LocalId(axis) if size[usize::from(axis)] == 1 => {
+                return self.constant(Ty::V32, 0);
+            }
             Pure::LocalId(0) if spans => return self.by_lane(Ty::V32, |lane| lane % size[0]),
             Pure::LocalId(axis) => {
                 let axis = usize::from(axis);
@@ -156,12 +162,14 @@ impl Vectoriser<'_> {
                     (_, true) => (self.splat(self.grid.gang), below),
                     _ => (self.position(Pure::LocalIndex), below),
                 };
-                let (below, length) = (self.constant(Ty::V32, below), self.constant(Ty::V32, size[axis]));
+                let (below, length) =
+                    (self.constant(Ty::V32, below), self.constant(Ty::V32, size[axis]));
                 let mut id = self.divide(&index, &below);
                 if size[axis + 1..].iter().any(|&size| size > 1) {
                     id = self.remainder(&id, &length);
                 }
-                let along = self.by_lane(Ty::V32, |lane| if in_one_row && axis == 0 { lane } else { 0 });
+                let along =
+                    self.by_lane(Ty::V32, |lane| if in_one_row && axis == 0 { lane } else { 0 });
                 return self.binary(Pure::Add, &id, &along);
             }
             _ if spans => (self.b.with(Pure::Mul, self.grid.gang, size[0]), size[0]),
@@ -209,7 +217,8 @@ impl Vectoriser<'_> {
     }
 
     pub(super) fn call(&mut self, callee: Func, args: &[Gang]) -> Vec<Gang> {
-        let entry = *self.callees.entry(callee).or_insert_with(|| self.b.block(self.grid.head, false));
+        let entry =
+            *self.callees.entry(callee).or_insert_with(|| self.b.block(self.grid.head, false));
         let args: Vec<_> = self.flow.active.iter().chain(args.iter().flatten()).copied().collect();
         let after = self.suspend(Some(callee), entry, &args);
         let types = &self.module.functions[callee].results;
@@ -219,7 +228,9 @@ impl Vectoriser<'_> {
     /// Translates a function, once all its callers have been.
     fn function(&mut self, callee: Func) {
         let returns: Vec<_> = self.resumptions_of(Some(callee)).collect();
-        let Some(&entry) = self.callees.get(&callee).filter(|_| !returns.is_empty()) else { return };
+        let Some(&entry) = self.callees.get(&callee).filter(|_| !returns.is_empty()) else {
+            return;
+        };
         let function = &self.module.functions[callee];
         self.b.start(entry);
         let active = self.each(|b, _| b.param(entry, Ty::Mask));
@@ -229,7 +240,8 @@ impl Vectoriser<'_> {
         }
         if let Some(results) = self.body(function, active) {
             let results: Vec<_> = results.into_iter().flatten().collect();
-            let targets: Vec<_> = returns.into_iter().map(|block| (block, results.clone())).collect();
+            let targets: Vec<_> =
+                returns.into_iter().map(|block| (block, results.clone())).collect();
             let index = self.b.read(Ty::I32, self.b.frame, Plan::return_slot(callee));
             self.dispatch(index, 0, &targets);
         }

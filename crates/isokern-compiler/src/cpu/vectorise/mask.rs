@@ -32,12 +32,16 @@ impl Vectoriser<'_> {
         while let Some(mask) = pending.pop() {
             if let Some(scalar) = self.b.uniform(mask) {
                 terms.scalars.push(scalar);
-            } else if let Some(both) = self.b.made_by::<2>(Pure::And, mask).filter(|_| self.b.is_lazy(mask)) {
+            } else if let Some(both) =
+                self.b.made_by::<2>(Pure::And, mask).filter(|_| self.b.is_lazy(mask))
+            {
                 pending.extend(both);
             } else if let Some(test) = self.range_test(mask) {
                 let key = |test: &RangeTest| (test.op, test.flipped, test.base, test.bound);
-                let near = |other: &RangeTest| (other.offsets.0 - test.offsets.0).abs() < MAX_SPREAD;
-                match terms.ranges.iter_mut().find(|other| key(other) == key(&test) && near(other)) {
+                let near =
+                    |other: &RangeTest| (other.offsets.0 - test.offsets.0).abs() < MAX_SPREAD;
+                match terms.ranges.iter_mut().find(|other| key(other) == key(&test) && near(other))
+                {
                     Some(RangeTest { offsets: (low, high), .. }) => {
                         (*low, *high) = (test.offsets.0.min(*low), test.offsets.1.max(*high));
                     }
@@ -152,7 +156,11 @@ impl Vectoriser<'_> {
     pub(super) fn spill(&mut self, array: usize, gang: &Gang) -> Mem {
         let (offset, bytes) = (LANE_ARRAYS + array * LANE_ARRAY_BYTES, self.b.ty(gang[0]).bytes());
         for (index, &vector) in gang.iter().enumerate() {
-            self.b.write(self.scratch, offset + index * self.plan.lanes * usize::from(bytes), vector);
+            self.b.write(
+                self.scratch,
+                offset + index * self.plan.lanes * usize::from(bytes),
+                vector,
+            );
         }
         Mem { bytes, offset: offset as i32 }
     }
@@ -193,6 +201,10 @@ impl Vectoriser<'_> {
             this.b.close_loop(header, more, &[rest]);
         });
         let (ty, scratch, lanes) = (result?, self.scratch, self.plan.lanes);
-        Some(self.each(|b, i| b.read(ty, scratch, LANE_ARRAYS + i * lanes * usize::from(ty.bytes()))))
+        Some(
+            self.each(|b, i| {
+                b.read(ty, scratch, LANE_ARRAYS + i * lanes * usize::from(ty.bytes()))
+            }),
+        )
     }
 }

@@ -80,7 +80,13 @@ impl Vectoriser<'_> {
         [self.b.select(needed, real, spare), self.b.int(Ty::I64, 0)]
     }
 
-    fn load_uniform(&mut self, address: &Address, runs: &[Run], fixed: bool, float: bool) -> Vec<Gang> {
+    fn load_uniform(
+        &mut self,
+        address: &Address,
+        runs: &[Run],
+        fixed: bool,
+        float: bool,
+    ) -> Vec<Gang> {
         let (ty, mut loaded) = (address.ty, Vec::<([Val; 2], Mem, Val)>::new());
         let mut vectors = Vec::new();
         for (vector, run) in runs.iter().enumerate() {
@@ -121,10 +127,18 @@ impl Vectoriser<'_> {
             let component = |component: usize| {
                 this.each(|b, i| {
                     let mem = address.at(runs[i].offsets[0] + component * address.step);
-                    b.effect(Op::Load(mem), address.ty, &[address.pointer, runs[i].index, address.valid[i]])
+                    b.effect(
+                        Op::Load(mem),
+                        address.ty,
+                        &[address.pointer, runs[i].index, address.valid[i]],
+                    )
                 })
             };
-            if maskable { (0..address.count).map(component).collect() } else { this.gather(address) }
+            if maskable {
+                (0..address.count).map(component).collect()
+            } else {
+                this.gather(address)
+            }
         };
         if maskable && !self.is_symbolic(&address.valid) {
             return slow(self);
@@ -133,7 +147,12 @@ impl Vectoriser<'_> {
         self.either(conditions, |this| this.load_windows(address, runs, &windows), slow)
     }
 
-    fn load_windows(&mut self, address: &Address, runs: &[Run], windows: &[Vec<Window>]) -> Vec<Gang> {
+    fn load_windows(
+        &mut self,
+        address: &Address,
+        runs: &[Run],
+        windows: &[Vec<Window>],
+    ) -> Vec<Gang> {
         let (lanes, mut loaded) = (self.plan.lanes, Vec::new());
         let mut vectors = Vec::new();
         for (run, windows) in runs.iter().zip(windows) {
@@ -168,10 +187,14 @@ impl Vectoriser<'_> {
         let Address { pointer, ty, ref index, ref valid, .. } = *address;
         let components = (0..address.count).map(|component| address.at(component * address.step));
         if self.plan.avx512 {
-            let component = |mem| self.each(|b, i| match mem {
-                Mem { bytes: 4.., .. } => b.effect(Op::Load(mem), ty, &[pointer, index[i], valid[i]]),
-                _ => b.gather_narrow(mem, pointer, index[i], valid[i]),
-            });
+            let component = |mem| {
+                self.each(|b, i| match mem {
+                    Mem { bytes: 4.., .. } => {
+                        b.effect(Op::Load(mem), ty, &[pointer, index[i], valid[i]])
+                    }
+                    _ => b.gather_narrow(mem, pointer, index[i], valid[i]),
+                })
+            };
             return components.map(component).collect();
         }
         // If any lane is valid, so is index zero.
@@ -201,7 +224,8 @@ impl Vectoriser<'_> {
         let scalars: Option<Vec<_>> = values.iter().map(|value| self.uniform(value)).collect();
         match (self.runs(&address), scalars, self.uniform(&address.index)) {
             (Some(runs), Some(scalars), Some(_)) => {
-                let needed = self.uniform(&address.guard).unwrap_or_else(|| self.any(&address.valid));
+                let needed =
+                    self.uniform(&address.guard).unwrap_or_else(|| self.any(&address.valid));
                 let [pointer, index] = self.or_spare(&address, &runs[0], needed, DISCARD);
                 for (component, scalar) in scalars.into_iter().enumerate() {
                     let mem = address.at(runs[0].offsets[0] + component);
@@ -219,8 +243,10 @@ impl Vectoriser<'_> {
         let store_whole = |this: &mut Self| {
             for (vector, run) in runs.iter().enumerate() {
                 for (component, value) in values.iter().enumerate() {
-                    let (b, mem) = (&mut this.b, address.at(run.offsets[0] + component * address.step));
-                    let mut args = vec![address.pointer, run.index, value[vector], address.valid[vector]];
+                    let (b, mem) =
+                        (&mut this.b, address.at(run.offsets[0] + component * address.step));
+                    let mut args =
+                        vec![address.pointer, run.index, value[vector], address.valid[vector]];
                     if !this.plan.avx512 {
                         let old = b.effect(Op::Load(mem), address.ty, &args[..2]);
                         args[2] = b.select(args[3], args[2], old);
@@ -246,7 +272,11 @@ impl Vectoriser<'_> {
             self.either(conditions, store_whole, slow);
         } else if let Some(layouts) = self.store_layouts(address, runs) {
             let conditions = self.surely_all(&address.valid);
-            self.either(conditions, |this| this.store_windows(address, runs, &layouts, values), slow);
+            self.either(
+                conditions,
+                |this| this.store_windows(address, runs, &layouts, values),
+                slow,
+            );
         } else {
             self.scatter(address, values);
         }
@@ -256,10 +286,13 @@ impl Vectoriser<'_> {
     /// end, goes to each element.
     fn store_layouts(&self, address: &Address, runs: &[Run]) -> Option<Vec<StoreLayout>> {
         let (lanes, mut layouts) = (self.plan.lanes, Vec::new());
-        for (vector, (run, windows)) in runs.iter().zip(self.all_windows(address, runs)?).enumerate() {
+        for (vector, (run, windows)) in
+            runs.iter().zip(self.all_windows(address, runs)?).enumerate()
+        {
             for Window { start, .. } in windows {
                 let element = |at: usize| run.offsets[at % lanes] + at / lanes * address.step;
-                let source = |lane| (0..address.count * lanes).rfind(|&at| element(at) == start + lane);
+                let source =
+                    |lane| (0..address.count * lanes).rfind(|&at| element(at) == start + lane);
                 let picks: Vec<_> = (0..lanes).map(source).collect();
                 if !self.plan.avx512 && picks.contains(&None) {
                     return None;
@@ -316,7 +349,11 @@ impl Vectoriser<'_> {
             let index = this.scalar_index(scalars[0]);
             for (component, &scalar) in scalars[1..].iter().enumerate() {
                 let mem = address.at(component * address.step);
-                this.b.effect(Op::Store(mem), address.ty.scalar(), &[address.pointer, index, scalar]);
+                this.b.effect(
+                    Op::Store(mem),
+                    address.ty.scalar(),
+                    &[address.pointer, index, scalar],
+                );
             }
             index
         });
@@ -325,7 +362,8 @@ impl Vectoriser<'_> {
     /// Zeroes a workgroup variable, and the padding after it, in the first gang.
     pub(super) fn clear_workgroup(&mut self, var: Var) {
         let bytes = self.module.variables[var].layout.size().next_multiple_of(2 * VARIABLE_ALIGN);
-        let (offset, first) = (self.plan.offsets[var] as i32, self.b.with(Pure::Eq, self.grid.gang, 0));
+        let (offset, first) =
+            (self.plan.offsets[var] as i32, self.b.with(Pure::Eq, self.grid.gang, 0));
         self.when(first, |Self { b, scratch, .. }| {
             let (start, zero) = (b.int(Ty::I64, 0), b.int(Ty::V32, 0));
             let (header, index) = b.open_loop(&[start]);
@@ -361,7 +399,8 @@ impl crate::cpu::lanes::Builder {
         if self.ty(byte) == Ty::V64 {
             byte = self.op(Truncate, Ty::V32, &[byte]);
         }
-        let words = self.effect(Op::Load(Mem { bytes: 4, offset: 0 }), Ty::V32, &[aligned, word, mask]);
+        let words =
+            self.effect(Op::Load(Mem { bytes: 4, offset: 0 }), Ty::V32, &[aligned, word, mask]);
         let shift = self.with(Shl, byte, 3);
         let value = self.binary(UShr, words, shift);
         self.with(And, value, (1 << (8 * mem.bytes)) - 1)

@@ -58,7 +58,9 @@ impl Vectoriser<'_> {
     pub(super) fn suits(&self, form: &Form, gang: &Gang) -> bool {
         match form.carry {
             Carry::Nothing => *gang == form.example,
-            Carry::Base => self.bases(form, gang).is_some_and(|all| all.iter().all(|b| *b == all[0])),
+            Carry::Base => {
+                self.bases(form, gang).is_some_and(|all| all.iter().all(|b| *b == all[0]))
+            }
             Carry::Bases => self.bases(form, gang).is_some(),
             Carry::Vectors => true,
         }
@@ -142,7 +144,9 @@ impl Vectoriser<'_> {
     /// Runs `body` if a `Bool` is true.
     pub(super) fn when(&mut self, condition: Val, body: impl FnOnce(&mut Self)) {
         if let Some(bits) = self.b.constant(condition) {
-            return if bits != 0 { body(self) };
+            return if bits != 0 {
+                body(self)
+            };
         }
         let skipped = self.b.branch(condition, false);
         body(self);

@@ -133,7 +133,8 @@ impl Vectoriser<'_> {
     /// Translates an instruction. Returns whether any invocation gets past it.
     fn inst(&mut self, inst: &Inst) -> bool {
         let args = self.get_all(&inst.args);
-        self.has_started |= !matches!(inst.op, ir::Op::Pure(_) | ir::Op::Clear(_) | ir::Op::Barrier);
+        self.has_started |=
+            !matches!(inst.op, ir::Op::Pure(_) | ir::Op::Clear(_) | ir::Op::Barrier);
         let results = match &inst.op {
             ir::Op::Pure(op) if op.arity() == 0 => vec![self.position(*op)],
             ir::Op::Pure(op) => {
@@ -183,7 +184,11 @@ impl Builder {
 
     fn read(&mut self, ty: Ty, pointer: Val, offset: usize) -> Val {
         let zero = self.int(Ty::I64, 0);
-        self.effect(Op::Load(Mem { bytes: ty.bytes(), offset: offset as i32 }), ty, &[pointer, zero])
+        self.effect(
+            Op::Load(Mem { bytes: ty.bytes(), offset: offset as i32 }),
+            ty,
+            &[pointer, zero],
+        )
     }
 
     fn write(&mut self, pointer: Val, offset: usize, value: Val) {

@@ -33,7 +33,8 @@ impl Vectoriser<'_> {
         let (op, lanes) = (reduction.pure(), self.plan.lanes);
         let identity = self.identity(Ty::V32, reduction);
         let parts = self.each(|b, i| b.select(mask[i], value[i], identity));
-        let mut total = parts[1..].iter().fold(parts[0], |total, &part| self.b.binary(op, total, part));
+        let mut total =
+            parts[1..].iter().fold(parts[0], |total, &part| self.b.binary(op, total, part));
         for level in 0..lanes.ilog2() {
             let partners: Vec<_> = (0..lanes).map(|lane| Some(lane ^ 1 << level)).collect();
             let partner = self.pick(&[total], &partners);

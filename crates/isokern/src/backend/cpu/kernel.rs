@@ -25,7 +25,8 @@ pub(super) struct Kernel {
 
 impl Kernel {
     pub fn load(mut code: Code) -> Result<Self> {
-        let refused = |error: &dyn std::fmt::Display| Error::Device(format!("cannot load code: {error}"));
+        let refused =
+            |error: &dyn std::fmt::Display| Error::Device(format!("cannot load code: {error}"));
         let bytes = std::mem::take(&mut code.bytes);
         let mut text = MmapMut::map_anon(bytes.len()).map_err(|error| refused(&error))?;
         text.copy_from_slice(&bytes);
@@ -33,7 +34,8 @@ impl Kernel {
             text[import.at..][..8].copy_from_slice(&(address_of(import) as u64).to_le_bytes());
         }
         // SAFETY: the range is the mapping.
-        unsafe { icache::clear_cache(text.as_ptr().cast(), text.len()) }.map_err(|e| refused(&e))?;
+        unsafe { icache::clear_cache(text.as_ptr().cast(), text.len()) }
+            .map_err(|e| refused(&e))?;
         let text = text.make_exec().map_err(|error| refused(&error))?;
         icache::pipeline_flush_mt().map_err(|error| refused(&error))?;
         Ok(Self { code, text, step_time: AtomicU32::new(0) })

@@ -18,10 +18,13 @@ struct Cpu {
 pub(crate) fn open(_index: usize) -> Result<Box<dyn Backend>> {
     let mut processor = Processor::host();
     if let Ok(list) = std::env::var("ISOKERN_CPU_FEATURES") {
-        let names: Vec<_> = list.split(',').map(str::trim).filter(|name| !name.is_empty()).collect();
+        let names: Vec<_> =
+            list.split(',').map(str::trim).filter(|name| !name.is_empty()).collect();
         if let Some(name) = names.iter().find(|name| !processor.features.contains(name)) {
             let known = processor.features.join(",");
-            return Err(Error::Call(format!("ISOKERN_CPU_FEATURES has `{name}`, not one of {known}")));
+            return Err(Error::Call(format!(
+                "ISOKERN_CPU_FEATURES has `{name}`, not one of {known}"
+            )));
         }
         processor.features.retain(|feature| names.contains(feature));
     }
@@ -48,7 +51,8 @@ impl Backend for Cpu {
     }
 
     fn load(&self, bytes: &[u8], _interface: &Interface) -> Result<Code> {
-        let code = postcard::from_bytes(bytes).map_err(|error| Error::Internal(error.to_string()))?;
+        let code =
+            postcard::from_bytes(bytes).map_err(|error| Error::Internal(error.to_string()))?;
         Ok(Box::new(Kernel::load(code)?))
     }
 

@@ -70,10 +70,12 @@ pub(super) unsafe fn run(kernel: &Kernel, launch: &Launch) -> Result<()> {
         }
     }
 
-    let worthwhile = if step_time == 0 { steps } else { step_time.saturating_mul(steps - at) / WORK_PER_THREAD };
+    let worthwhile =
+        if step_time == 0 { steps } else { step_time.saturating_mul(steps - at) / WORK_PER_THREAD };
     let most = host_threads().min(rayon::current_num_threads()) as u64;
     let threads = worthwhile.min(steps - at).clamp(1, most);
-    let least = WORK_PER_CLAIM.checked_div(step_time).unwrap_or(0).clamp(1, steps.div_ceil(4 * threads));
+    let least =
+        WORK_PER_CLAIM.checked_div(step_time).unwrap_or(0).clamp(1, steps.div_ceil(4 * threads));
     let job = Arc::new(Job {
         kernel: std::ptr::from_ref(kernel) as usize,
         launch: std::ptr::from_ref(launch) as usize,
@@ -125,11 +127,16 @@ impl Job {
     /// Runs steps until none is left. Returns how many.
     fn work(&self, scratch: &Scratch) -> u64 {
         let Some(first) = self.claim() else { return 0 };
-        let (mut claims, mut count) = (std::iter::once(first).chain(std::iter::from_fn(|| self.claim())), 0);
+        let (mut claims, mut count) =
+            (std::iter::once(first).chain(std::iter::from_fn(|| self.claim())), 0);
         let mut next = || claims.next().inspect(|(first, end)| count += end - first);
         // SAFETY: a claimed step is not yet done, so the caller of `run` is still waiting.
         let result = unsafe {
-            (*(self.kernel as *const Kernel)).run(&*(self.launch as *const Launch), scratch, &mut next)
+            (*(self.kernel as *const Kernel)).run(
+                &*(self.launch as *const Launch),
+                scratch,
+                &mut next,
+            )
         };
         if let Err(error) = result {
             self.failure.get_or_init(|| error);
