@@ -71,6 +71,23 @@ fn emit_prints_each_target_without_a_device() {
 }
 
 #[test]
+fn a_dumped_program_emits_as_the_original_does() {
+    let folder = Folder::new();
+    folder.kernel("override N = 1.0;", "T", "y = y * N + K;");
+    let program = "k.wgsl --define T=f32 --define K=2.5 --set N=-0.1 --math fast --entry main";
+    let mut run = folder.command(&format!("run {program} --groups 1 --bind y=zeros:1"));
+    assert!(run.env("ISOKERN_DUMP_DIR", folder.path("dump")).output().unwrap().status.success());
+    let dumped = std::fs::read_dir(folder.path("dump")).unwrap().next().unwrap().unwrap().path();
+    let args = std::fs::read_to_string(dumped.join("args")).unwrap();
+    let mut emit = folder.command("emit --target ptx");
+    let code = emit.args(args.split('\0')).current_dir(dumped).output().unwrap().stdout;
+    assert_eq!(
+        String::from_utf8(code).unwrap(),
+        folder.ok(&format!("emit {program} --target ptx"))
+    );
+}
+
+#[test]
 fn a_closed_pipe_is_neither_a_panic_nor_a_signal() {
     let folder = Folder::with_kernel("u32", "y = 1u;");
     for (line, status) in [

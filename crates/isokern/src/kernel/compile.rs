@@ -169,6 +169,7 @@ impl Kernels {
             let usual = self.form(&program, Variant::default());
             // A failure is not kept: it may pass, and bad sources should not pile up.
             let usual = usual.inspect_err(|_| drop(lock(&self.by_program).remove(&program)))?;
+            super::dump::dump(&program, || xxh3_128(&serialise(&program)));
             Ok(Arc::new(Forms { usual, others: Mutex::default() }))
         });
         forms.clone()

@@ -2,6 +2,7 @@
 
 mod args;
 mod compile;
+mod dump;
 mod form;
 mod grid;
 mod native;

@@ -8,7 +8,6 @@ mod conformance;
 mod cuda;
 mod launches;
 mod maths;
-mod ptxas;
 mod random;
 #[cfg(feature = "ray")]
 mod rays;
