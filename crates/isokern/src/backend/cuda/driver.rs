@@ -119,7 +119,7 @@ impl Context {
         Ok(Arc::new(context))
     }
 
-    pub fn new_stream(&self) -> Result<Handle<CUstream>> {
+    fn new_stream(&self) -> Result<Handle<CUstream>> {
         let flags = sys::CUstream_flags::CU_STREAM_NON_BLOCKING as u32;
         // SAFETY: it writes the stream.
         unsafe { self.make("creating a stream", |s| sys::cuStreamCreate(s, flags)).map(Handle) }
@@ -249,6 +249,29 @@ impl Drop for Context {
                 return CUresult::CUDA_SUCCESS;
             }
             sys::cuStreamDestroy_v2(self.stream())
+        });
+    }
+}
+
+/// A stream beside the context's own.
+pub(super) struct Stream(Handle<CUstream>, Arc<Context>);
+
+impl Stream {
+    pub fn new(context: &Arc<Context>) -> Result<Self> {
+        Ok(Self(context.new_stream()?, context.clone()))
+    }
+
+    pub fn raw(&self) -> CUstream {
+        self.0.0
+    }
+}
+
+impl Drop for Stream {
+    fn drop(&mut self) {
+        // SAFETY: nothing else has the stream.
+        let _ = self.1.raw_call(|| unsafe {
+            let _ = sys::cuStreamSynchronize(self.raw());
+            sys::cuStreamDestroy_v2(self.raw())
         });
     }
 }

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use cudarc::driver::sys::{self, CUgraph, CUgraphExec, CUgraphNode, CUresult, CUstream};
 
 use super::Cuda;
-use super::driver::{Context, Handle};
+use super::driver::{Context, Handle, Stream};
 use super::function::Function;
 use crate::Result;
 use crate::backend::{Command, Graph, Launch};
@@ -25,7 +25,8 @@ impl CudaGraph {
     /// starts between kernels.
     pub unsafe fn capture(cuda: &Cuda, commands: &[Command]) -> Result<Self> {
         let context = &cuda.context;
-        let stream = context.new_stream()?.0;
+        let capturing = Stream::new(context)?;
+        let stream = capturing.raw();
         let (template, runnable) = (Handle(null_mut()), Handle(null_mut()));
         let mut graph = Self { template, runnable, nodes: Vec::new(), context: context.clone() };
         // SAFETY: the commands were checked; the stream is ours, and its capture always ends.
@@ -35,7 +36,7 @@ impl CudaGraph {
                 .call("recording", || sys::cuStreamBeginCapture_v2(stream, mode)))
             .and_then(|()| commands.iter().try_for_each(|c| graph.add(cuda, stream, c)));
             let ended = context.raw_call(|| sys::cuStreamEndCapture(stream, &mut graph.template.0));
-            let _ = context.raw_call(|| sys::cuStreamDestroy_v2(stream));
+
             captured.and(context.check("recording", ended))?;
             let build = |out| sys::cuGraphInstantiateWithFlags(out, graph.template.0, 0);
             graph.runnable = Handle(context.make("building a graph", build)?);

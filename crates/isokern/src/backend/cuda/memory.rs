@@ -2,16 +2,17 @@
 //!
 //! The GPU reaches only pinned host memory at full speed, and one thread cannot fill that as fast
 //! as the bus empties it. So several threads each pass pieces through two pinned slots of their
-//! own, copying one while the other travels.
+//! own, copying one while the other travels. Each has its own stream too, since one stream leaves
+//! the bus idle between two copies.
 
 use std::any::Any;
 use std::ops::Range;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
-use std::sync::{Arc, Mutex, MutexGuard};
+use std::sync::{Arc, Mutex, MutexGuard, OnceLock};
 
 use cudarc::driver::sys;
 
-use super::driver::{Context, Event};
+use super::driver::{Context, Event, Stream};
 use crate::backend::{Mark, Memory, Span};
 use crate::{Error, Result, host_threads, lock};
 
@@ -19,8 +20,8 @@ const SLOT_BYTES: usize = 2 << 20;
 const SMALLEST_PIECE: usize = 256 << 10;
 const MOST_THREADS: usize = 12;
 
-/// A thread repays its start with this much to move.
-const BYTES_PER_THREAD: usize = 2 << 20;
+/// A thread repays its waking with this much to move.
+const BYTES_PER_THREAD: usize = 1 << 20;
 
 enum Kind {
     Device(u64),
@@ -81,6 +82,7 @@ pub(super) fn borrow(
 
 /// One thread's two slots.
 struct Lane {
+    stream: Stream,
     pinned: Memory,
     /// The last transfer through each slot, with the piece of a download that it brings.
     busy: [Option<(Event, Range<usize>)>; 2],
@@ -88,7 +90,10 @@ struct Lane {
 }
 
 #[derive(Default)]
-pub(super) struct Staging([Mutex<Option<Lane>>; MOST_THREADS]);
+pub(super) struct Staging {
+    lanes: [Mutex<Option<Lane>>; MOST_THREADS],
+    helpers: OnceLock<Option<rayon::ThreadPool>>,
+}
 
 /// The host's side of a transfer, by its address.
 #[derive(Clone, Copy)]
@@ -98,6 +103,11 @@ pub(super) enum Host {
 }
 
 impl Lane {
+    fn new(context: &Arc<Context>) -> Result<Self> {
+        let pinned = allocate_pinned(context, 2 * SLOT_BYTES)?;
+        Ok(Self { stream: Stream::new(context)?, pinned, busy: [None, None], next: 0 })
+    }
+
     /// Waits until the next slot is free, delivers what came through it, and returns it.
     unsafe fn turn(&mut self, host: Host) -> Result<(usize, *mut u8)> {
         let slot = self.next;
@@ -113,15 +123,18 @@ impl Lane {
         Ok((slot, pinned))
     }
 
+    /// With a `start`, the pieces travel on the lane's stream from then on; otherwise on the queue.
     unsafe fn run(
         &mut self,
         context: &Arc<Context>,
         (host, device): (Host, u64),
+        start: Option<&Event>,
         pieces: impl Iterator<Item = Range<usize>>,
     ) -> Result<()> {
-        let stream = context.stream();
+        let stream = start.map_or(context.stream(), |_| self.stream.raw());
         // SAFETY: pieces lie within both sides and fit a slot, which is used only once it is free.
         unsafe {
+            start.map_or(Ok(()), |start| start.hold_back(stream))?;
             for piece in pieces {
                 let (slot, pinned) = self.turn(host)?;
                 let (device, bytes) = (device + piece.start as u64, piece.len());
@@ -133,11 +146,13 @@ impl Lane {
                     let fetch = || sys::cuMemcpyDtoHAsync_v2(pinned.cast(), device, bytes, stream);
                     context.call("downloading", fetch).map(|()| piece)?
                 };
-                self.busy[slot] = Some((Event::now(context, false)?, arriving));
+                self.busy[slot] = Some((Event::on(context, stream, false)?, arriving));
             }
             if let Host::Destination(_) = host {
                 self.turn(host)?;
                 self.turn(host)?;
+            } else if let (Some(_), Some((last, _))) = (start, &self.busy[self.next ^ 1]) {
+                last.hold_back(context.stream())?;
             }
         }
         Ok(())
@@ -146,8 +161,8 @@ impl Lane {
 
 impl Staging {
     fn lane(&self, preferred: usize) -> MutexGuard<'_, Option<Lane>> {
-        let free = self.0.iter().find_map(|lane| lane.try_lock().ok());
-        free.unwrap_or_else(|| lock(&self.0[preferred]))
+        let free = self.lanes.iter().find_map(|lane| lane.try_lock().ok());
+        free.unwrap_or_else(|| lock(&self.lanes[preferred]))
     }
 
     /// An upload is queued on return, and a download has arrived.
@@ -156,28 +171,35 @@ impl Staging {
     /// The host's side is valid for the length of `device`.
     pub unsafe fn transfer(&self, context: &Arc<Context>, host: Host, device: Span) -> Result<()> {
         let (sides, bytes) = ((host, device.address()), device.bytes);
-        let threads = (bytes / BYTES_PER_THREAD).clamp(1, host_threads().min(MOST_THREADS));
+        let most = host_threads().min(MOST_THREADS);
+        let threads = (bytes / BYTES_PER_THREAD).clamp(1, most);
         let piece = (bytes / threads / 4).next_power_of_two().clamp(SMALLEST_PIECE, SLOT_BYTES);
-        let claimed = AtomicUsize::new(0);
-        let work = &|thread: usize| {
-            let mut place = self.lane(thread);
-            let new = |pinned| Lane { pinned, busy: [None, None], next: 0 };
-            let allocate = || allocate_pinned(context, 2 * SLOT_BYTES).map(new);
-            // A lane that fails is dropped, with any piece that it did not deliver.
-            let mut lane = place.take().map_or_else(allocate, Ok)?;
+        let start = (threads > 1).then(|| Event::now(context, false)).transpose()?;
+        let (claimed, failure) = (AtomicUsize::new(0), OnceLock::new());
+        let work = |thread: usize| {
             let starts = std::iter::repeat_with(|| claimed.fetch_add(piece, Relaxed));
             let pieces = starts.take_while(|&at| at < bytes).map(|at| at..bytes.min(at + piece));
+            let mut place = self.lane(thread);
+            // A lane that fails is dropped, with any piece that it did not deliver.
+            let mut lane = place.take().map_or_else(|| Lane::new(context), Ok)?;
             // SAFETY: the caller's promise; each piece goes to one thread.
-            unsafe { lane.run(context, sides, pieces)? };
+            unsafe { lane.run(context, sides, start.as_ref(), pieces)? };
             *place = Some(lane);
             Ok(())
         };
-        std::thread::scope(|scope| {
-            let spawn = |n| std::thread::Builder::new().spawn_scoped(scope, move || work(n)).ok();
-            let helpers: Vec<_> = (1..threads).filter_map(spawn).collect();
-            let ours = work(0);
-            let theirs = helpers.into_iter().map(|helper| helper.join().expect("it cannot panic"));
-            theirs.fold(ours, Result::and)
-        })
+        let work = &|thread| drop(work(thread).map_err(|error: Error| failure.set(error)));
+        // Rayon's shared pool may be busy for long, and these threads wait on the GPU.
+        let pool = || {
+            let name = |_| "isokern-transfer".into();
+            rayon::ThreadPoolBuilder::new().num_threads(most - 1).thread_name(name).build().ok()
+        };
+        match start.as_ref().and_then(|_| self.helpers.get_or_init(pool).as_ref()) {
+            Some(helpers) => helpers.in_place_scope(|scope| {
+                (1..threads).for_each(|thread| scope.spawn(move |_| work(thread)));
+                work(0);
+            }),
+            None => work(0),
+        }
+        failure.into_inner().map_or(Ok(()), Err)
     }
 }
