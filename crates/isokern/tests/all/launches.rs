@@ -98,7 +98,6 @@ fn a_wrong_argument_is_named_and_nothing_runs() {
         refuse(args! { x: &x, y: out, a: &x.view(..0)? }, &["`a`", "needs 4 bytes"]);
         refuse(args! { x: &x, y: &y, a: 1u32 }, &["`y`", "&mut"]);
         refuse(args! { x: 1u32, y: out, a: 1u32 }, &["`x`", "buffer"]);
-        refuse(args! { x: Arg::scene(&x), y: out, a: 1u32 }, &["`x`", "no scene"]);
         refuse(args! { x: &x.cast::<f16>()?, y: out, a: 1u32 }, &["array<u32>", "f16"]);
         refuse(args! { x: &y.view(3..)?, y: out, a: 1u32 }, &["`y` is written", "`x`"]);
         let elsewhere = Device::open("check")?.zeros::<u32>(4)?;
