@@ -1,5 +1,6 @@
 //! The suites. Each is a module, and a row of [`SUITES`].
 
+mod arrays;
 mod compile;
 mod kernels;
 mod maths;
@@ -26,6 +27,7 @@ pub struct Suite {
 #[rustfmt::skip]
 pub const SUITES: &[Suite] = &[
     kernels::SUITE,
+    arrays::SUITE,
     maths::SUITE,
     compile::SUITE,
     runtime::SUITE,

@@ -7,8 +7,10 @@ mod digest;
 mod emit;
 mod exhaustive;
 mod files;
+mod map;
 mod output;
 mod program;
+mod reduce;
 mod run;
 mod selftest;
 
@@ -48,6 +50,10 @@ enum Command {
     Run(run::Args),
     /// Print the code that a kernel compiles to
     Emit(emit::Args),
+    /// Compute a WGSL expression for each element of some arrays
+    Map(map::Args),
+    /// Reduce an array to one value, or a matrix along an axis
+    Reduce(reduce::Args),
     /// Check that a device computes what the language defines
     Selftest(selftest::Args),
     /// Show or clear the cache of compiled kernels
@@ -64,6 +70,8 @@ fn execute(Cli { command, common }: Cli) -> Result<()> {
         Command::Devices => devices::execute(&common),
         Command::Run(args) => run::execute(&args, &common),
         Command::Emit(args) => emit::execute(&args, &common),
+        Command::Map(args) => map::execute(&args, &common),
+        Command::Reduce(args) => reduce::execute(&args, &common),
         Command::Selftest(args) => selftest::execute(&args, &common),
         Command::Cache(args) => cache::execute(&args, &common),
     }

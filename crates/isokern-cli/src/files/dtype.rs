@@ -46,6 +46,15 @@ impl From<Scalar> for Dtype {
 }
 
 impl Dtype {
+    /// NumPy's `bool`, which is one byte.
+    pub fn truth() -> Self {
+        Self { descr: Literal::Text("|b1".into()), size: 1, swapped: Vec::new() }
+    }
+
+    pub fn is_truth(&self) -> bool {
+        matches!(&self.descr, Literal::Text(text) if text.ends_with("b1"))
+    }
+
     pub(super) fn parse(descr: &Literal) -> Result<Self> {
         let mut dtype = Self { descr: descr.clone(), size: 0, swapped: Vec::new() };
         dtype.append(descr, 1)?;

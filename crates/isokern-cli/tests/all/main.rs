@@ -1,5 +1,6 @@
 //! Tests that drive the built command, as a script would.
 
+mod arrays;
 mod commands;
 mod files;
 mod run;

@@ -20,6 +20,7 @@ fn $to_bits(value: $Value) -> $Bits {
     $TO
 }
 
+fn $quiet_nan() -> $Bits { let infinity = $INFINITY; return infinity | (infinity >> 1u); }
 fn $is_nan(bits: $Bits) -> bool { return $IS_FLOAT && (bits & ~$SIGN_BIT) > $INFINITY; }
 
 // An unsigned key in the order of the values. -0 is below +0, and NaNs are at both ends.

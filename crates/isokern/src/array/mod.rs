@@ -1,10 +1,23 @@
 //! Operations on whole arrays, for every element type and any length, with the same bits on every
-//! exact device.
-
-#![allow(dead_code, reason = "the operations that use this plumbing follow")]
+//! exact device. docs/arrays.md is their manual.
+//!
+//! ```
+//! let device = isokern::Device::best()?;
+//! let x = device.upload(&[1.0f32, 4.0, 9.0])?;
+//! let roots = x.expr().sqrt();                       // nothing runs yet
+//! assert_eq!((&roots + 1.0).eval()?.to_vec()?, [2.0, 3.0, 4.0]);
+//! assert_eq!((roots * &x).sum()?, 36.0);             // one pass; exact, and rounded once
+//! # Ok::<(), isokern::Error>(())
+//! ```
 
 mod element;
+mod expr;
+pub mod host;
+mod map;
 mod number;
+mod reduce;
 mod schedule;
 
+pub use expr::{DynExpr, Expr, Float, Formula, Item, Op};
 pub use number::{Number, Value};
+pub use reduce::{Along, ExactSum, Reduction, Scope};

@@ -41,7 +41,7 @@ numbers! {
 
 /// A [`Number`] or a `bool` whose type is known only at run time. Equality compares the bits.
 ///
-/// It displays in the shortest form that parses back exactly; a 16-bit float, as an `f32`.
+/// A float displays as an `f64` does, so that it parses back exactly as that or as its own type.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub struct Value {
     scalar: Scalar,
@@ -110,8 +110,7 @@ impl fmt::Display for Value {
         match (self.scalar, self.integer()) {
             (Scalar::Bool, _) => write!(f, "{}", self.bits != 0),
             (_, Some(integer)) => write!(f, "{integer}"),
-            (Scalar::F64, _) => write!(f, "{:?}", self.to_f64()),
-            _ => write!(f, "{:?}", self.to_f64() as f32),
+            _ => write!(f, "{:?}", self.to_f64()),
         }
     }
 }

@@ -1,6 +1,6 @@
-//! How work is laid over a device: index widths, aligned bodies and their edges, and grids.
+//! How work is laid over a device: packets, index widths and grids.
 
-use crate::{Device, DynBuffer, Result, Scalar};
+use crate::{Device, Scalar};
 
 /// The widest load of a GPU. Memory reaches its speed only with several in flight for each thread.
 pub(super) const PACKET_BYTES: usize = 16;
@@ -14,16 +14,6 @@ pub(super) fn is_processor(device: &Device) -> bool {
 /// The WGSL type that indexes this many elements, with room to step past the end.
 pub(super) fn index_type(len: usize) -> Scalar {
     if len < 1 << 31 { Scalar::U32 } else { Scalar::U64 }
-}
-
-/// How many elements come before the first that is aligned to `bytes`; all of them if none is.
-pub(super) fn unaligned_lead(buffer: &DynBuffer, bytes: usize) -> Result<usize> {
-    let (mut lead, mut alignment) = (0, buffer.alignment());
-    while alignment < bytes && lead < buffer.len() {
-        lead = (lead + alignment / buffer.element_size()).min(buffer.len());
-        alignment = buffer.view(lead..)?.alignment();
-    }
-    Ok(lead)
 }
 
 /// The workgroups for a kernel whose groups take `tiles` in turn: `per_unit` for each

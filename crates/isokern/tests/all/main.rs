@@ -6,11 +6,14 @@ mod checker;
 mod common;
 mod conformance;
 mod cuda;
+mod exact_sums;
 mod launches;
+mod maps;
 mod maths;
 mod random;
 #[cfg(feature = "ray")]
 mod rays;
+mod reductions;
 mod replay;
 mod specialisation;
 mod threads;
