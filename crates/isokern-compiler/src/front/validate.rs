@@ -24,6 +24,7 @@ pub(super) fn validate(
         // naga allows subgroup built-ins in one-dimensional workgroups only.
         entry.workgroup_size[1..].iter_mut().for_each(|size| *size = (*size).min(1));
     }
+    copy.functions.iter_mut().for_each(|(_, function)| drop_dead_returns(&mut function.body));
     // A module whose types do not resolve is left for the validator to describe.
     let unit = Unit::new(module, predeclared);
     if let Ok(unit) = &unit {
@@ -42,6 +43,32 @@ pub(super) fn validate(
     let message = unit.ok().and_then(|unit| reworded(&unit, error.as_inner())).unwrap_or(message);
     causes.retain(|cause| !cause.ends_with(" is invalid"));
     Err(sources.labelled(ErrorKind::Source, message, span.as_slice(), causes))
+}
+
+/// naga puts a `return` with no value after a function's last loop, even one that never ends.
+fn drop_dead_returns(block: &mut Block) {
+    fn breaks(block: &Block) -> bool {
+        block.iter().any(|statement| match statement {
+            Statement::Block(body) => breaks(body),
+            Statement::If { accept, reject, .. } => breaks(accept) || breaks(reject),
+            _ => matches!(statement, Statement::Break),
+        })
+    }
+    match &mut block[..] {
+        [.., Statement::Loop { body, break_if: None, .. }, Statement::Return { value: None }] => {
+            if !breaks(body) {
+                block.cull(block.len() - 1..);
+            }
+        }
+        [.., Statement::Block(body)] => drop_dead_returns(body),
+        [.., Statement::If { accept, reject, .. }] => {
+            [accept, reject].into_iter().for_each(drop_dead_returns);
+        }
+        [.., Statement::Switch { cases, .. }] => {
+            cases.iter_mut().for_each(|case| drop_dead_returns(&mut case.body));
+        }
+        _ => {}
+    }
 }
 
 /// Words the commonest faults with WGSL's names for their types, where naga has only handles.
