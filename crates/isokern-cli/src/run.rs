@@ -1,6 +1,6 @@
 //! `isokern run`.
 
-use std::path::Path;
+use std::collections::{BTreeSet, HashSet};
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, bail, ensure};
@@ -8,12 +8,12 @@ use isokern::{Arg, Device, Grid, Options, Origin, Program, Role};
 use serde::Serialize;
 use serde_json::json;
 
-use crate::Common;
 use crate::bind::{self, Contents};
 use crate::digest::Digest;
 use crate::files::{Format, Staged};
 use crate::output::{self, remark};
 use crate::program::{ProgramArgs, assignment, each_once};
+use crate::{Common, Usage};
 
 #[derive(clap::Args)]
 #[command(group = clap::ArgGroup::new("grid").required(true))]
@@ -72,16 +72,19 @@ pub fn execute(args: &Args, common: &Common) -> Result<()> {
     each_once("--bind", &args.bind)?;
     let (program, uniforms) = args.program.load()?;
     let devices = common.open_each(Options { keep_prints: true, ..Options::default() })?;
-    let mut files: Vec<_> =
-        args.save.iter().map(|(_, file)| Staged::create(Path::new(file))).collect::<Result<_>>()?;
-    let (mut reports, mut failure) = (Vec::new(), None);
+    let mut destinations = HashSet::new();
+    for (_, file) in &args.save {
+        Staged::check(file.as_ref())?;
+        let is_new = destinations.insert(std::path::absolute(file)?);
+        ensure!(is_new, Usage(format!("two `--save` options name {file}")));
+    }
+    let (mut reports, mut files, mut failure) = (Vec::new(), Vec::new(), None);
     for device in &devices {
         // The checker is there for its digest and its findings; it would take long to time.
         let slow = common.wants_all() && device.name() == "check";
         let repeat = if slow { args.repeat.min(1) } else { args.repeat };
-        let files = if reports.is_empty() { &mut files[..] } else { &mut [] };
         let job = Job { args, program: &program, uniforms: &uniforms, device, repeat };
-        let report = job.run(files);
+        let report = job.run(reports.is_empty().then_some(&mut files));
         let printed = device.take_prints();
         if !common.json {
             printed.iter().try_for_each(output::print)?;
@@ -119,7 +122,8 @@ fn timed<T>(work: impl FnOnce() -> isokern::Result<T>) -> Result<(T, Duration)> 
 }
 
 impl Job<'_> {
-    fn run(&self, files: &mut [Staged]) -> Result<Report> {
+    /// Adds the outputs to `files`, if that is given.
+    fn run(&self, files: Option<&mut Vec<Staged>>) -> Result<Report> {
         let Self { args, device, .. } = *self;
         let (kernel, compile) = timed(|| device.compile(self.program))?;
         let arrays: Vec<_> = (args.bind.iter())
@@ -132,7 +136,7 @@ impl Job<'_> {
                 bail!("cannot save `{name}`, as no --bind gives an array that name");
             };
             array.check_format(file.as_ref())?;
-            saved.push(array);
+            saved.push((array, file));
         }
         let arguments: Vec<_> = (arrays.iter().map(|(name, it)| (*name, it.arg())))
             .chain(self.uniforms.iter().map(|&(name, text)| (name, Arg::text(text))))
@@ -152,7 +156,11 @@ impl Job<'_> {
                 digest.add_binding(&binding.layout, &array.buffer)?;
             }
         }
-        saved.iter().zip(files).try_for_each(|(array, file)| array.write(file))?;
+        if let Some(files) = files {
+            for (array, path) in saved {
+                array.write(files.push_mut(Staged::create(path.as_ref())?))?;
+            }
+        }
         let ((), repeats) = timed(|| launch(self.repeat))?;
 
         let mut notes: Vec<_> = device.take_notes().iter().map(ToString::to_string).collect();
@@ -194,7 +202,7 @@ fn show(reports: &[Report], common: &Common) -> Result<()> {
     }
     let json = if common.wants_all() { json!(reports) } else { json!(reports[0]) };
     common.report(json, output::table(&rows))?;
-    let notes: std::collections::BTreeSet<_> = reports.iter().flat_map(|it| &it.notes).collect();
+    let notes: BTreeSet<_> = reports.iter().flat_map(|it| &it.notes).collect();
     notes.into_iter().for_each(|note| remark(format_args!("note: {note}")));
     if reports.iter().any(|report| report.digest != reports[0].digest) {
         remark("note: the digests differ; docs/numerics.md lists what can cause that");

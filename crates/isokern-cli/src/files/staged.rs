@@ -20,6 +20,13 @@ impl Staged {
         Self::open(path).with_context(|| format!("cannot write {}", path.display()))
     }
 
+    /// Fails, before any work is done, if the file could not be made. It leaves nothing behind.
+    pub fn check(path: &Path) -> Result<()> {
+        // Opening a pipe and closing it again would tell its reader that the data had ended.
+        let is_pipe = path.exists() && !path.is_file() && !path.is_dir();
+        if is_pipe { Ok(()) } else { Self::create(path).map(drop) }
+    }
+
     fn open(path: &Path) -> Result<Self> {
         let old = fs::metadata(path).ok();
         if old.as_ref().is_some_and(|old| !old.is_file()) {

@@ -17,6 +17,7 @@ fn wrong_usage_exits_with_2() {
         "run k.wgsl --groups 1 --bind y=zeros:two",
         "run k.wgsl --groups 1 --bind y=zeros:1 --bind y=zeros:1",
         "run k.wgsl --groups 1 --bind y=zeros:1 --save y=y.jpg",
+        "run k.wgsl --groups 1 --bind y=zeros:1 --save y=y.npy --save y=./y.npy",
         "run k.wgsl --groups 1 --device gpu",
         "run k.wgsl --groups 1 --math loose",
         "emit k.wgsl",

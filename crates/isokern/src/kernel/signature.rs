@@ -148,7 +148,7 @@ impl Signature {
         }
         for (name, given) in self.names.iter().zip(given) {
             let Name { text, layout, required, .. } = name;
-            ensure!(given || !required, "kernel `{}` needs `{text}`, a {layout}", self.entry);
+            ensure!(given || !required, "kernel `{}` needs `{text}` ({layout})", self.entry);
         }
         self.refuse_overlaps(bound)
     }
