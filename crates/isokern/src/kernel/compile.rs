@@ -12,7 +12,7 @@ use serde::Serialize;
 use smallvec::SmallVec;
 use xxhash_rust::xxh3::xxh3_128;
 
-use super::specialise::Background;
+use super::background::Background;
 use super::{Form, Forms, Kernel};
 use crate::backend::{Backend, Code, Compiled};
 use crate::cache::Disk;

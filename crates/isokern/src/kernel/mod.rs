@@ -1,6 +1,7 @@
 //! Compiled kernels, and launching them.
 
 mod args;
+mod background;
 mod compile;
 mod dump;
 mod form;
@@ -91,12 +92,18 @@ impl Kernel {
         ensure!(groups.device() == &self.device, "the grid, {groups:?}, is on another device");
         let grid = signature.slots.iter().position(|slot| slot.role == Role::Grid);
         let grid = grid.ok_or_else(native::only_one_form)?;
-        // A copy has the alignment of a vector, and lets the kernel write the next grid.
-        let copy = self.device.zeros::<u32>(4)?;
-        copy.view(..3)?.copy_from(groups)?;
+        let copy;
         let mut bound = Bound::default();
         signature.bind(&self.device, args, &mut bound)?;
-        bound.buffers[grid] = Some((&copy, Use::Read));
+        // A copy has the alignment of a vector, and lets the kernel write the next grid.
+        let shared = bound.buffers.iter().flatten().any(|(buffer, _)| buffer.overlaps(groups));
+        let groups = if shared || groups.alignment() < signature.slots[grid].align {
+            copy = groups.duplicate()?;
+            &copy
+        } else {
+            groups
+        };
+        bound.buffers[grid] = Some((groups, Use::Read));
         // Enough workgroups to fill the device take the real ones in turn.
         let per_unit = (2048 / self.workgroup_size().iter().product::<u32>()).clamp(1, 32);
         let launched = (capabilities.compute_units * per_unit).min(capabilities.max_groups[0]);

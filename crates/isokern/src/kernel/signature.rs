@@ -38,7 +38,7 @@ pub(super) struct Slot {
     /// The index of its name.
     name: usize,
     pub size: usize,
-    align: usize,
+    pub align: usize,
     /// The offset and stride of its runtime array.
     pub array: Option<(usize, usize)>,
     /// Where [`Bound::uniforms`] holds it.

@@ -6,9 +6,8 @@
 //! Each form keeps a clock of the device time that it has taken, estimated from a few timed
 //! launches. A word is stable once it has not changed for as long as a compilation takes.
 
-use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
-use std::sync::{Arc, Mutex, OnceLock, mpsc};
-use std::thread::JoinHandle;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::sync::{Arc, Mutex, OnceLock};
 use std::time::{Duration, Instant};
 
 use isokern_compiler::Variant;
@@ -268,7 +267,7 @@ impl Form {
     }
 
     /// Compiles a variant, or waits for the thread that is compiling it.
-    fn build(&self, compiler: &Compiler, index: usize) -> Result<()> {
+    pub(super) fn build(&self, compiler: &Compiler, index: usize) -> Result<()> {
         let special = self.specialiser.variants[index].wait();
         let code = special.code.get_or_init(|| {
             let known = special.known.iter().map(|&(index, value)| (index as u32 * 4, value));
@@ -372,45 +371,5 @@ impl Kernel {
             }
         }
         report
-    }
-}
-
-type Job = (Arc<Form>, usize);
-
-/// The thread that compiles a device's variants. It ends before the device does.
-#[derive(Default)]
-pub(super) struct Background {
-    worker: OnceLock<Option<(mpsc::Sender<Job>, JoinHandle<()>)>>,
-    closing: Arc<AtomicBool>,
-}
-
-impl Background {
-    fn send(&self, compiler: &Arc<Compiler>, form: Arc<Form>, index: usize) {
-        let worker = self.worker.get_or_init(|| {
-            let (sender, jobs) = mpsc::channel::<Job>();
-            let (compiler, closing) = (compiler.clone(), self.closing.clone());
-            let thread = std::thread::Builder::new().name("isokern-specialise".into());
-            let thread = thread.spawn(move || {
-                for (form, index) in jobs.iter().take_while(|_| !closing.load(Relaxed)) {
-                    if let Err(error) = form.build(&compiler, index) {
-                        tracing::warn!(entry = form.interface.entry, %error, "cannot specialise");
-                    }
-                }
-            });
-            Some((sender, thread.ok()?))
-        });
-        if let Some((sender, _)) = worker {
-            let _ = sender.send((form, index));
-        }
-    }
-}
-
-impl Drop for Background {
-    fn drop(&mut self) {
-        self.closing.store(true, Relaxed);
-        if let Some((sender, thread)) = self.worker.take().flatten() {
-            drop(sender);
-            let _ = thread.join();
-        }
     }
 }

@@ -105,3 +105,22 @@ fn a_device_dropped_during_a_compile_ends_cleanly() {
         Ok(())
     });
 }
+
+#[test]
+fn a_process_that_exits_during_a_compile_ends_cleanly() {
+    if let Some(orders) = orders() {
+        let (name, delay) = orders.split_once(' ').unwrap();
+        let device = Device::open_with(name, eager()).unwrap();
+        let kernel = device.kernel(STIR, "main").unwrap();
+        // No cache of the driver's has seen this divisor.
+        stir(&kernel, &mut device.zeros(8).unwrap(), [30, std::process::id(), 1]).unwrap();
+        std::thread::sleep(Duration::from_millis(delay.parse().unwrap()));
+        println!("<<exiting>>");
+        std::process::exit(0);
+    }
+    on(compiled(devices()), |device| {
+        let children = [0, 3, 10].map(|delay| child(&format!("{} {delay}", device.name())).spawn());
+        assert_eq!(children.map(answer), ["exiting"; 3]);
+        Ok(())
+    });
+}
