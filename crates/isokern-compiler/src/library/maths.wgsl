@@ -71,7 +71,8 @@ fn exp2_f32(x: f32) -> f32 {
 
 // Logarithms
 
-const TWO_THIRDS_BITS = 0x3f2aaaabu;
+// 11 / 16 gives `log` its least error.
+const LOG_LEAST_BITS = 0x3f300000u;
 const ROOT_HALF_BITS = 0x3f3504f3u;
 
 // The k, shifted to where exponents stand, that puts `x / 2^k` in [least, 2 * least).
@@ -83,21 +84,28 @@ fn exponent_value(exponent: u32, shift: f32) -> f32 {
 
 fn is_positive_normal(x: f32) -> bool { return bits(x) - 0x00800000u < 0x7f000000u; }
 
-// `(log(1 + f) - f) / f^2`
-fn log_tail(f: f32) -> f32 { return fma(log_polynomial(f), f, -0.5); }
+// ln(2) for each unit of an exponent that stands in place.
+const LOG_STEP = LN_2 * 0x1p-23f;
+const LOG_STEP_LOW = LN_2_LOW * 0x1p-23f;
+
+// `steps * LOG_STEP + log(1 + f) + low`, where `low` is tiny.
+fn log_reduced(steps: f32, f: f32, low: f32) -> f32 {
+    return fma(steps, LOG_STEP, f + fma(fma(log_polynomial(f), f, -0.5), f * f, low));
+}
 
 // `log(x * 2^shift)` for a positive normal x.
-fn log_shifted(x: f32, shift: f32) -> f32 {
-    let exponent = log_exponent(x, TWO_THIRDS_BITS);
-    let f = from_bits(bits(x) - exponent) - 1.0;
-    return fma(exponent_value(exponent, shift), LN_2, fma(log_tail(f), f * f, f));
+fn log_shifted(x: f32, shift: i32) -> f32 {
+    let exponent = log_exponent(x, LOG_LEAST_BITS);
+    let steps = f32(i32(exponent) + (shift << 23u));
+    return log_reduced(steps, from_bits(bits(x) - exponent) - 1.0, steps * LOG_STEP_LOW);
 }
 
 fn log2_shifted(x: f32, shift: f32) -> f32 {
     let exponent = log_exponent(x, ROOT_HALF_BITS);
     let f = from_bits(bits(x) - exponent) - 1.0;
-    let tail = f * fma(log2_polynomial(f), f, LOG2_E_LOW);
-    return exponent_value(exponent, shift) + fma(f, LOG2_E, tail);
+    let k = exponent_value(exponent, shift);
+    let head = k + f * LOG2_E;
+    return head + fma(f, fma(log2_polynomial(f), f, LOG2_E_LOW), fma(f, LOG2_E, k - head));
 }
 
 // A logarithm of x, given what it is if x is positive and finite.
@@ -106,11 +114,11 @@ fn log_limits(x: f32, ordinary: f32) -> f32 {
     return select(select(not_a_number(), -infinity(), x == 0.0), positive, x > 0.0);
 }
 
-fn log_rare(x: f32) -> f32 { return log_limits(x, log_shifted(x * 0x1p23f, -23.0)); }
+fn log_rare(x: f32) -> f32 { return log_limits(x, log_shifted(x * 0x1p23f, -23)); }
 fn log2_rare(x: f32) -> f32 { return log_limits(x, log2_shifted(x * 0x1p23f, -23.0)); }
 
 fn log_f32(x: f32) -> f32 {
-    var result = log_shifted(x, 0.0);
+    var result = log_shifted(x, 0);
     if !is_positive_normal(x) { result = log_rare(x); }
     return result;
 }
@@ -122,13 +130,13 @@ fn log2_f32(x: f32) -> f32 {
 }
 
 // `log((1 + u + u_low) * 2^shift)` for u from 0 to 2^126.
-fn log_one_plus(u: f32, u_low: f32, shift: f32) -> f32 {
-    let exponent = log_exponent(u + 1.0, TWO_THIRDS_BITS);
+fn log_one_plus(u: f32, u_low: f32, shift: u32) -> f32 {
+    let exponent = log_exponent(u + 1.0, LOG_LEAST_BITS);
     let factor = from_bits(ONE_BITS - exponent);
     let f = fma(u, factor, factor - 1.0);
-    let f_low = u_low * factor;
-    let tail = fma(fma(log_tail(f), f, -f_low), f, f_low);
-    return fma(exponent_value(exponent, shift), LN_2, f + tail);
+    let f_low = fma(u_low, factor, fma(u, factor, (factor - 1.0) - f));
+    let steps = f32(i32(exponent + (shift << 23u)));
+    return log_reduced(steps, f, fma(steps, LOG_STEP_LOW, fma(-f_low, f, f_low)));
 }
 
 // Powers
@@ -352,7 +360,7 @@ fn area(a: f32, greater: f32, lesser: f32) -> f32 {
     let u = greater + lesser;
     let large = a > LARGE_AREA;
     let u_low = select((greater - u) + lesser, 0.0, large);
-    let result = log_one_plus(select(u, a * 0x1p-3f, large), u_low, select(0.0f, 4.0f, large));
+    let result = log_one_plus(select(u, a * 0x1p-3f, large), u_low, select(0u, 4u, large));
     return select(a, result, a <= GREATEST);
 }
 
@@ -374,7 +382,7 @@ fn atanh_f32(x: f32) -> f32 {
     let u = (a + a) * reciprocal;
     let u_low = fma(-u, (1.0 - d) - a, fma(-u, d, a + a)) * reciprocal;
     let limit = select(not_a_number(), infinity(), a == 1.0);
-    return flip(select(limit, 0.5 * log_one_plus(u, u_low, 0.0), a < 1.0), bits(x));
+    return flip(select(limit, 0.5 * log_one_plus(u, u_low, 0u), a < 1.0), bits(x));
 }
 
 // Exact functions
@@ -459,29 +467,30 @@ fn exp2_short_polynomial(x: f32) -> f32 {
     return fma(p1, x, 0x1.62e42ap-1f);
 }
 
-// log(1 + f) / f = 1 - f / 2 + f^2 p(f) for |f| < 1 / 3, to 2^-27.
+// log(1 + f) / f = 1 - f / 2 + f^2 p(f) for f from -5 / 16 to 3 / 8, to 2^-27.
 fn log_polynomial(x: f32) -> f32 {
-    let p7 = -0x1.080b74p-3f;
-    let p6 = fma(p7, x, 0x1.1e73cep-3f);
-    let p5 = fma(p6, x, -0x1.f30e9ap-4f);
-    let p4 = fma(p5, x, 0x1.1ed42p-3f);
-    let p3 = fma(p4, x, -0x1.559de2p-3f);
-    let p2 = fma(p3, x, 0x1.99d05ep-3f);
-    let p1 = fma(p2, x, -0x1.fffefp-3f);
-    return fma(p1, x, 0x1.555506p-2f);
+    let p7 = -0x1.938064p-4f;
+    let p6 = fma(p7, x, 0x1.1684a4p-3f);
+    let p5 = fma(p6, x, -0x1.06395p-3f);
+    let p4 = fma(p5, x, 0x1.202d22p-3f);
+    let p3 = fma(p4, x, -0x1.54d04ap-3f);
+    let p2 = fma(p3, x, 0x1.99bef2p-3f);
+    let p1 = fma(p2, x, -0x1.00016cp-2f);
+    return fma(p1, x, 0x1.555526p-2f);
 }
 
-// log2(1 + f) / f = LOG2_E + LOG2_E_LOW + f p(f) for 1 + f within sqrt(2) of 1, to 2^-27.
+// log2(1 + f) / f = LOG2_E + LOG2_E_LOW + f p(f) for 1 + f within sqrt(2) of 1, to 2^-30.
 fn log2_polynomial(x: f32) -> f32 {
-    let p8 = -0x1.c36734p-4f;
-    let p7 = fma(p8, x, 0x1.7e0e6p-3f);
-    let p6 = fma(p7, x, -0x1.877afep-3f);
-    let p5 = fma(p6, x, 0x1.a2e68p-3f);
-    let p4 = fma(p5, x, -0x1.eab18p-3f);
-    let p3 = fma(p4, x, 0x1.277ef4p-2f);
-    let p2 = fma(p3, x, -0x1.715ac8p-2f);
-    let p1 = fma(p2, x, 0x1.ec7094p-2f);
-    return fma(p1, x, -0x1.71547p-1f);
+    let p9 = 0x1.86f55ap-4f;
+    let p8 = fma(p9, x, -0x1.570cap-3f);
+    let p7 = fma(p8, x, 0x1.6032b4p-3f);
+    let p6 = fma(p7, x, -0x1.6f0952p-3f);
+    let p5 = fma(p6, x, 0x1.a40d2p-3f);
+    let p4 = fma(p5, x, -0x1.ec6f2p-3f);
+    let p3 = fma(p4, x, 0x1.277f38p-2f);
+    let p2 = fma(p3, x, -0x1.7154b6p-2f);
+    let p1 = fma(p2, x, 0x1.ec7088p-2f);
+    return fma(p1, x, -0x1.715476p-1f);
 }
 
 // atanh(q) / q = 1 + z / 3 + z^2 p(z) for z = q^2, |q| < 3 - sqrt(8), to 2^-36.
@@ -525,16 +534,17 @@ fn asin_polynomial(x: f32) -> f32 {
     return fma(p1, x, 0x1.5555c8p-3f);
 }
 
-// atan(t) / t = 1 + z p(z) for z = t^2 < 1, to 2^-25.
+// atan(t) / t = 1 + z p(z) for z = t^2 < 1, to 2^-28.
 fn atan_polynomial(x: f32) -> f32 {
-    let p7 = 0x1.7ec1c4p-9f;
-    let p6 = fma(p7, x, -0x1.0c23fep-6f);
-    let p5 = fma(p6, x, 0x1.61f756p-5f);
-    let p4 = fma(p5, x, -0x1.3553f4p-4f);
-    let p3 = fma(p4, x, 0x1.b4dfdcp-4f);
-    let p2 = fma(p3, x, -0x1.230abp-3f);
-    let p1 = fma(p2, x, 0x1.9978eep-3f);
-    return fma(p1, x, -0x1.5554dcp-2f);
+    let p8 = -0x1.d5a1aap-10f;
+    let p7 = fma(p8, x, 0x1.6551e2p-7f);
+    let p6 = fma(p7, x, -0x1.fe7d24p-6f);
+    let p5 = fma(p6, x, 0x1.da9c2ep-5f);
+    let p4 = fma(p5, x, -0x1.5825f2p-4f);
+    let p3 = fma(p4, x, 0x1.c0946cp-4f);
+    let p2 = fma(p3, x, -0x1.24211ap-3f);
+    let p1 = fma(p2, x, 0x1.9991ecp-3f);
+    return fma(p1, x, -0x1.55553ep-2f);
 }
 
 // sinh(a) / a = 1 + z p(z) for z = a^2 < 1, to 2^-31.
