@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use std::time::Instant;
 
 use anyhow::{Context, Result, ensure};
+use isokern::selftest::random::Sample;
 use isokern::selftest::{self, Case, Outcome};
 use isokern::{Device, Options};
 use serde_json::{Value, json};
@@ -28,6 +29,9 @@ pub struct Args {
     /// The first random program; the others follow it
     #[arg(long, value_name = "S", default_value_t = 0, requires = "random")]
     seed: u64,
+    /// Print the random programs instead of running them
+    #[arg(long, requires = "random")]
+    show: bool,
 }
 
 pub fn execute(args: &Args, common: &Common) -> Result<()> {
@@ -50,8 +54,14 @@ pub fn execute(args: &Args, common: &Common) -> Result<()> {
     // A kernel from the cache would leave the compiler untested.
     let options = Options { cache_dir: None, keep_prints: true, ..Options::default() };
     let devices = common.open_each(options)?;
+    let seeds = args.seed..args.seed.saturating_add(args.random.unwrap_or(0));
+    if args.show {
+        let sample = |seed| Sample::new(seed, devices[0].capabilities()).to_string();
+        let programs: Vec<_> = seeds.map(sample).collect();
+        return common.report(json!(programs), programs.join("\n"));
+    }
     let run = |device| match args.random {
-        Some(count) => test_random(device, args.seed..args.seed.saturating_add(count)),
+        Some(_) => test_random(device, seeds.clone()),
         None => Ok(test(device, &cases)),
     };
     let (mut reports, texts): (Vec<_>, Vec<_>) = devices.iter().map(run).collect::<Result<_>>()?;
@@ -80,6 +90,14 @@ fn test_random(device: &Device, seeds: std::ops::Range<u64>) -> Result<(Value, S
         }
     })?;
     let (failed, seconds) = (failures.len(), start.elapsed().as_secs_f64());
+    failures.sort_unstable();
+    if let Some(&seed) = failures.first() {
+        output::remark(format_args!("reducing the first of {failed} failures, seed {seed}"));
+        output::remark(format_args!(
+            "{}",
+            Sample::new(seed, device.capabilities()).reduced(device)?
+        ));
+    }
     let text =
         format!("{name}: {passed} passed, {failed} failed, {skipped} skipped in {seconds:.1} s");
     let json = json!({

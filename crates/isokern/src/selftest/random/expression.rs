@@ -34,7 +34,16 @@ const SUBGROUP_NUMBERS: &str = "subgroupAdd($a)|subgroupMin($a)|subgroupMax($a)|
     subgroupBroadcast($a, 3u)|subgroupShuffle($a, $u % 32u)|subgroupShuffleXor($a, 5u)|\
     subgroupShuffleUp($a, 1u)|subgroupShuffleDown($a, 2u)|quadSwapX($a)|quadBroadcast($a, 1u)";
 const SUBGROUP_INTEGERS: &str = "subgroupAnd($a)|subgroupOr($a)|subgroupXor($a)";
-const INDICES: &str = "$u|$u|i32($u)|id|lid|id + 1u|id * 2u|i32(id) - 1|params.m1|id + params.m2";
+/// What range and stride analysis can follow, with `$m` a modest constant and `$e` any.
+const AFFINE: &str = "($r + $m)|($r - $m)|($r + $e)|($e - $r)|($r * $m)|($r * $e)|($r + $r)|\
+    ($r - $r)|($r * $r)|($r / $m)|($r % $m)|($r >> 1u)|($r >> 5u)|($r << 2u)|($r << 30u)|($r & $m)|\
+    ($r & 7u)|($r & ~3u)|($r ¦ $m)|($r ^ $m)|(~$r)|min($r, $m)|max($r, $m)|min($r, $r)|\
+    select($r, $r, $r < $m)|u32(max(i32($r), 0))|u32(min(i32($r), i32($m)))|u32(i32($r) / 3)|\
+    u32(i32($r) % 4)|u32(i32($r) >> 1u)|u32(abs(i32($r)))|u32($r > $m)|($r / $r)|($r >> $r)";
+const RANGES: &str = "($r < $m)|($r >= $m)|($r <= $r)|($r == $m)|($r != 0u)|($r > $e)|($r < $r)|\
+    (i32($r) < i32($m))|(i32($r) >= 0)|(i32($r) <= i32($r))|(i32($r) > -i32($m))";
+const INDICES: &str =
+    "$r|$r|$r|i32($r)|$u|i32($u)|id|lid|id + 1u|id * 2u|i32(id) - 1|params.m1|id + params.m2";
 
 /// Whether a part of `layout`, or all of it, has the wanted type.
 fn holds(layout: &Layout, wanted: &Layout) -> bool {
@@ -82,12 +91,27 @@ impl Generator<'_> {
                 "c" => self.expression(&vector(Scalar::Bool, len), depth),
                 "s" => self.expression(&Layout::Scalar(scalar), depth),
                 "v" => self.expression(&vector(scalar, width), depth),
+                "r" => self.affine(depth.min(2)),
+                "m" => format!("{}u", self.pick(&[1, 2, 3, 4, 5, 7, 8, 15, 16, 31, 32, 33, 64])),
+                "e" => self.literal(&U32),
                 "k" => self.expression(&Layout::Scalar(Scalar::Bool), depth),
                 _ => self.expression(&U32, depth),
             };
             text += &piece[1..];
         }
         text
+    }
+
+    fn affine(&mut self, depth: i32) -> String {
+        if depth >= 0 && !self.one_in(3) {
+            let template = self.template(&[AFFINE]);
+            return self.fill(&template, &U32, depth - 1);
+        }
+        let named = |it: &Place| it.ty == U32 && !it.text.contains('$') && it.text != "hash";
+        match self.place(named) {
+            Some(place) if !self.one_in(3) => place.text,
+            _ => self.pick(&["id", "id", "lid", "params.m0", "params.m1"]).into(),
+        }
     }
 
     /// A constructor of an aggregate, from its parts.
@@ -122,7 +146,10 @@ impl Generator<'_> {
         let template = match (len, self.rng.u8(..8)) {
             (Some(len), 0..=3) => return self.rng.u32(..len).to_string(),
             (Some(len), 4..=5) => format!("$u % {len}u"),
-            (Some(len), 6) => format!("$u & {}u", len.next_power_of_two() * 2 - 1),
+            (Some(len), 6) if self.one_in(2) => {
+                format!("$u & {}u", len.next_power_of_two() * 2 - 1)
+            }
+            (Some(_), 6) => "$r".into(),
             (None, 0..=2) => "id".into(),
             (None, 3) => "$u % 9u".into(),
             _ => self.template(&[INDICES]),
@@ -178,6 +205,16 @@ impl Generator<'_> {
 
     /// An expression that is not constant.
     pub fn expression(&mut self, ty: &Layout, depth: i32) -> String {
+        if depth >= 0 && self.rng.u32(..8) < self.affinity {
+            match ty {
+                Layout::Scalar(Scalar::U32) => return self.affine(depth.min(2)),
+                Layout::Scalar(Scalar::Bool) => {
+                    let template = self.template(&[RANGES]);
+                    return self.fill(&template, ty, depth.min(2) - 1);
+                }
+                _ => {}
+            }
+        }
         if depth <= 0 || self.one_in(6) {
             return self.leaf(ty, depth.min(0));
         }

@@ -81,6 +81,10 @@ pub struct Generator<'a> {
     /// `u32` expressions that are the same for the whole workgroup.
     pub uniforms: Vec<String>,
     pub subgroups: bool,
+    /// In eighths, how often a `u32` or a condition is index arithmetic.
+    pub affinity: u32,
+    /// Whether it has more statements, of simpler expressions and types.
+    pub plain: bool,
     pub flow: Flow,
     /// The statements left to write, and the cost of those written, in this function.
     pub budget: u32,
@@ -111,8 +115,11 @@ pub fn generate(seed: u64, device: &Capabilities) -> Sample {
     scalars.extend([I64, U64, F16, F64, I16, U16].into_iter().filter(|_| rng.u8(..4) == 0));
     scalars.retain(|it| device.types.contains(it) && (device.exact || !it.is_float()));
     let subgroups = device.subgroups && rng.u8(..3) == 0;
+    let (affinity, plain) = (rng.u32(..8), rng.u8(..3) == 0);
     let mut generator = Generator {
         rng,
+        affinity,
+        plain,
         device,
         text: String::new(),
         indent: 0,
@@ -166,6 +173,7 @@ impl Generator<'_> {
     fn numeric_type(&mut self) -> Layout {
         let scalar = self.scalar();
         match self.rng.u8(..12) {
+            _ if self.plain => self.pick(&[U32, U32, Layout::Scalar(scalar)]),
             0 if scalar.is_float() => matrix(scalar, self.rng.u32(2..=4), self.rng.u32(2..=3)),
             len @ 2..=4 => vector(scalar, len.into()),
             _ => Layout::Scalar(scalar),
@@ -225,10 +233,11 @@ impl Generator<'_> {
                 self.line(&format!("enable {extension};"));
             }
         }
-        let sizes = [1, 3, 8, 16, 32, 32, 33, 48, 64, 64, 100, 128].map(|x| [x, 1, 1]);
+        let sizes = [1, 3, 8, 16, 32, 32, 33, 48, 64, 64, 100, 128, 256].map(|x| [x, 1, 1]);
         let size =
             self.pick(&[&sizes[..], &[[8, 8, 1], [4, 3, 2], [5, 7, 1], [16, 1, 2]]].concat());
         let groups = self.pick(&[[1, 1, 1], [2, 1, 1], [2, 1, 1], [3, 1, 1], [1, 2, 1], [2, 1, 2]]);
+        let groups = if self.one_in(24) { [19, 1, 1] } else { groups };
         let invocations: u32 = size.iter().product();
         let total = invocations * groups.iter().product::<u32>();
         self.line(&format!("const SIZE = {invocations}u;"));
@@ -241,20 +250,21 @@ impl Generator<'_> {
         self.outputs(total);
         self.module_variables(total);
         // Most programs are small, which is quick and finds most faults.
-        let scale = self.pick(&[1, 1, 1, 1, 1, 1, 2, 2, 2, 4]);
+        let scale = if self.one_in(4) { self.pick(&[1, 1, 1, 1, 2, 2, 2, 4]) } else { 0 };
         for _ in 0..self.rng.u32(..=scale) {
             let budget = self.pick(&[1, 2, 3, 8]) * scale;
             self.function(budget, false);
         }
         // Only a large function that is called often, and has no pointers, survives inlining.
-        let popular = self.one_in(12);
+        let popular = scale > 0 && self.one_in(10);
         if popular {
             let subgroups = std::mem::take(&mut self.subgroups);
             self.functions.retain(|it| !subgroups && !it.collective);
             self.function(12, true);
             self.subgroups = subgroups;
         }
-        self.entry_point(size, groups, 6 * scale, popular);
+        let budget = (6 * scale).max(2) * if self.plain { 2 } else { 1 };
+        self.entry_point(size, groups, budget, popular);
         groups
     }
 

@@ -11,7 +11,7 @@ mod statement;
 
 use std::collections::BTreeMap;
 use std::ops::Range;
-use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering::Relaxed};
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::sync::mpsc;
 
 use super::Outcome;
@@ -26,8 +26,7 @@ const PROGRAMS_PER_OPENING: usize = 256;
 /// Generated programs stay far below this; one that the reducer has made endless does not.
 const STEP_LIMIT: u64 = 1 << 24;
 
-/// How many failures of one run are reduced, and how many candidates each gets.
-const REDUCED_FAILURES: usize = 2;
+/// How many shorter programs the reducer tries.
 const REDUCTION_ATTEMPTS: usize = 1500;
 
 /// A random program, with its launch.
@@ -47,8 +46,19 @@ enum Miss {
     Open(String),
     /// The program is at fault, or the front end.
     Invalid(String),
-    /// The stage that went wrong on the device, and how.
-    Wrong(&'static str, String),
+    /// The device gave an error.
+    Refused(Form, String),
+    /// It gave other bits.
+    Wrong(Form, String),
+}
+
+/// One of the ways in which a kernel is compiled.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum Form {
+    Generic,
+    Specialised,
+    /// With the grid and the uniforms in buffers.
+    Indirect,
 }
 
 fn options() -> Options {
@@ -59,33 +69,52 @@ fn interpreter(optimises: bool) -> Device {
     Device::from_backend("check".into(), check::new(STEP_LIMIT, optimises).into(), &options())
 }
 
+/// The same hardware without the disk cache. For `check`, the interpreter of optimised programs,
+/// which tests the optimiser alone.
+fn reopen(device: &Device) -> Result<Device> {
+    match device.name() {
+        "check" => Ok(interpreter(true)),
+        name => Device::open_with(name, options()),
+    }
+}
+
+impl std::fmt::Display for Sample {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        let Self { seed, groups, lengths, source } = self;
+        write!(f, "// Seed {seed}, workgroups {groups:?}, lengths {lengths:?}\n{source}")
+    }
+}
+
 impl Sample {
     /// The program of this seed, using only what the device has.
     pub fn new(seed: u64, capabilities: &Capabilities) -> Self {
         generate::generate(seed, capabilities)
     }
 
-    /// Runs it on a device, in its generic form and then specialised, and on the interpreter.
+    /// Runs it on a device, generic and then specialised, and on the interpreter.
     pub fn compare(&self, device: &Device) -> Outcome {
         match self.attempt(device) {
             Ok(()) => Outcome::Passed(Vec::new()),
             Err(Miss::Open(why)) => Outcome::Skipped(why),
             Err(Miss::Invalid(why)) => Outcome::Failed(format!("on the interpreter: {why}")),
-            Err(Miss::Wrong(stage, why)) => Outcome::Failed(format!("{stage}: {why}")),
+            Err(Miss::Refused(form, why) | Miss::Wrong(form, why)) => {
+                Outcome::Failed(format!("{form:?}: {why}"))
+            }
         }
     }
 
     /// The shortest program found that fails on the device as this one does.
-    pub fn reduced(&self, device: &Device) -> Self {
+    pub fn reduced(&self, device: &Device) -> Result<Self> {
+        let device = &reopen(device)?;
         let kind = |sample: &Self| match sample.attempt(device) {
-            Err(Miss::Wrong(stage, _)) => Some(stage),
-            Err(Miss::Invalid(why)) if why.contains("internal") => Some("lowering"),
-            _ => None,
+            Ok(()) | Err(Miss::Open(_)) => None,
+            Err(Miss::Invalid(why)) if !why.contains("internal") => None,
+            Err(miss) => Some(std::mem::discriminant(&miss)),
         };
-        let Some(original) = kind(self) else { return self.clone() };
+        let Some(original) = kind(self) else { return Ok(self.clone()) };
         let with = |source: &str| Self { source: source.into(), ..self.clone() };
         let fails = |source: &str| kind(&with(source)) == Some(original);
-        with(&reduce::reduce(&self.source, REDUCTION_ATTEMPTS, fails))
+        Ok(with(&reduce::reduce(&self.source, REDUCTION_ATTEMPTS, fails)))
     }
 
     fn contents(&self, binding: &Binding, subnormals: bool) -> Vec<u8> {
@@ -104,19 +133,20 @@ impl Sample {
             .filter(|binding| binding.place != Place::Unused)
             .map(|binding| (binding, self.contents(binding, !flushes)))
             .collect();
-        let expected = self.launch(&reference, &inputs, false).map_err(invalid)?;
+        let expected = self.launch(&reference, &inputs, Form::Generic).map_err(invalid)?;
         if flushes && !checker.take_notes().is_empty() {
             return Err(Miss::Open("f32 subnormals".into()));
         }
 
-        let wrong = |stage| move |error: Error| Miss::Wrong(stage, error.to_string());
-        let kernel = device.compile(&program).map_err(wrong("compiling"))?;
-        for (stage, failing) in [("generic", "launching"), ("specialised", "specialising")] {
-            let got = self.launch(&kernel, &inputs, stage != "generic").map_err(wrong(failing))?;
+        let wrong = |form| move |error: Error| Miss::Refused(form, error.to_string());
+        let kernel = device.compile(&program).map_err(wrong(Form::Generic))?;
+        let indirect = self.seed.is_multiple_of(16).then_some(Form::Indirect);
+        for form in [Form::Generic, Form::Specialised].into_iter().chain(indirect) {
+            let got = self.launch(&kernel, &inputs, form).map_err(wrong(form))?;
             for (((binding, _), got), expected) in inputs.iter().zip(got).zip(&expected) {
                 let Binding { name, layout, .. } = binding;
                 if let Some(how) = inputs::difference(layout, self.lengths[name], &got, expected) {
-                    return Err(Miss::Wrong(stage, format!("in `{name}`, {how}")));
+                    return Err(Miss::Wrong(form, format!("in `{name}`, {how}")));
                 }
             }
         }
@@ -128,11 +158,11 @@ impl Sample {
         &self,
         kernel: &crate::Kernel,
         inputs: &[(&Binding, Vec<u8>)],
-        specialise: bool,
+        form: Form,
     ) -> Result<Vec<Vec<u8>>> {
         let upload = |(binding, bytes): &(&Binding, Vec<u8>)| {
             let place = || Margined::new(kernel.device(), &binding.layout, bytes, self.seed);
-            (binding.role != Role::Uniform).then(place).transpose()
+            (binding.role != Role::Uniform || form == Form::Indirect).then(place).transpose()
         };
         let buffers = inputs.iter().map(upload).collect::<Result<Vec<_>>>()?;
         let args: Vec<_> = (inputs.iter().zip(&buffers))
@@ -141,10 +171,14 @@ impl Sample {
                 (&*binding.name, arg)
             })
             .collect();
-        if specialise {
+        if form == Form::Specialised {
             kernel.specialise(&args)?;
         }
-        match kernel.launch(Grid::groups(self.groups.map(|count| count as usize)), &args) {
+        let launched = match form {
+            Form::Indirect => kernel.launch_indirect(&kernel.device().upload(&self.groups)?, &args),
+            _ => kernel.launch(Grid::groups(self.groups.map(|count| count as usize)), &args),
+        };
+        match launched {
             // The programs use wild indices on purpose.
             Err(Error::Check(found)) if found.iter().all(|it| it.message.starts_with("out of")) => {
             }
@@ -156,31 +190,16 @@ impl Sample {
     }
 }
 
-/// Compares the programs of some seeds on all cores, and reports each as it ends. A failure's text
-/// ends with the program, which for the first few is reduced.
-///
-/// On `check`, the interpreter runs the optimised program, which tests the optimiser alone.
+/// Compares the programs of some seeds on all cores, and reports each as it ends.
 pub fn run(device: &Device, seeds: Range<u64>, mut report: impl FnMut(u64, Outcome)) -> Result<()> {
-    let open = || match device.name() {
-        "check" => Ok(interpreter(true)),
-        name => Device::open_with(name, options()),
-    };
-    let (taken, failures) = (AtomicU64::new(0), AtomicUsize::new(0));
+    let taken = AtomicU64::new(0);
     let claim =
         || seeds.start.checked_add(taken.fetch_add(1, Relaxed)).filter(|it| *it < seeds.end);
     let work = |sender: mpsc::Sender<_>| loop {
-        let device = open()?;
+        let device = reopen(device)?;
         for _ in 0..PROGRAMS_PER_OPENING {
             let Some(seed) = claim() else { return Ok(()) };
-            let mut sample = Sample::new(seed, device.capabilities());
-            let mut outcome = sample.compare(&device);
-            if let Outcome::Failed(why) = &mut outcome {
-                if failures.fetch_add(1, Relaxed) < REDUCED_FAILURES {
-                    sample = sample.reduced(&device);
-                }
-                *why += &format!("\n// {:?} workgroups\n{}", sample.groups, sample.source);
-            }
-            let _ = sender.send((seed, outcome));
+            let _ = sender.send((seed, Sample::new(seed, device.capabilities()).compare(&device)));
         }
     };
     std::thread::scope(|scope| {

@@ -35,7 +35,7 @@ impl Generator<'_> {
     }
 
     fn say(&mut self, template: &str, ty: &Layout) {
-        let depth = self.pick(&[0, 1, 1, 2, 2, 3]);
+        let depth = self.pick(if self.plain { &[0, 0, 1] } else { &[0, 1, 1, 2, 2, 3] });
         let line = self.fill(template, ty, depth);
         self.line(&line);
     }
@@ -338,7 +338,7 @@ impl Generator<'_> {
 
     fn repeat(&mut self) {
         let i = self.name("i");
-        match self.rng.u8(..6) {
+        match self.rng.u8(..8) {
             0 => {
                 self.say(&format!("var {i} = $u % 5u;"), &U32);
                 self.say(&format!("while {i} > 0u && ({i} > 2u || $a) {{"), &BOOL);
@@ -363,6 +363,23 @@ impl Generator<'_> {
                 self.line(&format!(
                     "for (var {i} = lid; {i} < params.m1 % 80u; {i} += SIZE + 15u) {{"
                 ));
+                self.passes(&i, U32);
+            }
+            // Counters that wrap, fall, overshoot or start anywhere, but all make few passes.
+            4..=5 => {
+                let header = self.pick(&[
+                    "0xfffffffeu; I != 2u; I++",
+                    "3u; I < 4u; I--",
+                    "1u; I <= 8u; I *= 2u",
+                    "16u; I > 0u; I >>= 2u",
+                    "0x7ffffffeu; i32(I) > 0; I++",
+                    "$r; I < 4u; I++",
+                    "$r & 7u; I <= 9u; I += 3u",
+                    "$r | 0xfffffff8u; I >= 8u; I += 3u",
+                    "$r % 3u; I < min($r, 6u); I += 1u + (lid & 1u)",
+                    "0u; I < 4u; I++",
+                ]);
+                self.say(&format!("for (var {i} = {}) {{", header.replace('I', &i)), &U32);
                 self.passes(&i, U32);
             }
             _ => {
