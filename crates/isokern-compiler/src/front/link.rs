@@ -5,7 +5,7 @@
 use naga::Span;
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::limits::{MAX_DECLARATIONS, MAX_SOURCE_BYTES, first_excess};
+use super::limits::{Listings, MAX_DECLARATIONS, MAX_SOURCE_BYTES, first_excess};
 use super::token::{Token, tokens};
 use crate::{Error, ErrorKind, Program, Result, Scalar, Source, SourceMap};
 
@@ -55,6 +55,13 @@ pub(super) fn link(program: &Program) -> Result<Linked> {
     }
     let lexed = lex_all(&sources)?;
     let declared = declarations(&lexed)?;
+    let is_type = |name: &str| matches!(declared.get(name), Some(("struct" | "alias", _)));
+    let mut listings = Listings::new(&lexed, is_type);
+    for (source, tokens) in sources.iter().zip(&lexed) {
+        if let Some((token, fault)) = listings.first_excess(tokens) {
+            return Err(error_at(source, token, fault));
+        }
+    }
     let mentioned: FxHashSet<_> = lexed.iter().flatten().map(|token| token.text).collect();
     let wanted = |name: &str| mentioned.contains(name) && !declared.contains_key(name);
     let (predeclared, prelude): (Vec<_>, Vec<_>) =

@@ -74,7 +74,13 @@ pub fn parse(program: &Program) -> Result<Parsed> {
         let link::Linked { text, sources, predeclared } = link::link(program)?;
         let module = naga::front::wgsl::parse_str(&text).map_err(|error| {
             let labels: Vec<_> = error.labels().map(|(span, text)| (span, text.into())).collect();
-            let notes = error.notes().map(str::to_owned).collect();
+            let notes: Vec<_> = error.notes().map(str::to_owned).collect();
+            if notes.iter().any(|note| note.contains("recursion limit")) {
+                return Error::new(
+                    ErrorKind::Source,
+                    "a type or expression nested 200 deep or more",
+                );
+            }
             sources.labelled(ErrorKind::Source, error.message().into(), &labels, notes)
         })?;
         let unit = validate::validate(module, predeclared, &sources)?;

@@ -10,6 +10,9 @@ use super::*;
 static MATHS: LazyLock<Unit> =
     LazyLock::new(|| Unit::library(include_str!("../library/maths.wgsl")));
 
+/// Later calls of maths functions stay calls, so that code grows no faster than its source.
+const MOST_INLINED_MATHS: u32 = 192;
+
 /// How the current function returns.
 #[derive(Clone)]
 pub(super) struct Return {
@@ -55,6 +58,10 @@ impl<'a> Lowerer<'a> {
         let scalars = scalars.collect::<Option<Vec<_>>>().map(|lists| lists.concat());
         let inline = match std::ptr::eq(unit, &self.parsed.unit) {
             true => self.plan.inline[handle.index()],
+            false if std::ptr::eq(unit, &*MATHS) && !std::ptr::eq(unit, self.frame.unit) => {
+                self.made.maths_calls += 1;
+                self.made.maths_calls <= MOST_INLINED_MATHS
+            }
             false => !name.ends_with("_rare"),
         };
         match scalars {

@@ -14,6 +14,14 @@ impl Lowerer<'_> {
                 Err(self.error("a `continue` skips this value, which the `continuing` block uses"))
             }
             Some(value) => Ok(value.clone()),
+            // A constant may be a part of another many times over.
+            None if std::ptr::eq(
+                self.frame.expressions,
+                &self.frame.unit.module.global_expressions,
+            ) =>
+            {
+                self.global_value(expression)
+            }
             None => self.evaluate(expression),
         }
     }

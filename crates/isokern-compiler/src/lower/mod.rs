@@ -147,6 +147,7 @@ struct Made {
     tables: FxHashMap<(Rc<[Value]>, Arc<Layout>), Place>,
     functions: FxHashMap<Id<naga::Function>, Func>,
     large_locals: FxHashMap<*const naga::LocalVariable, Place>,
+    maths_calls: u32,
     print_log: Option<Place>,
     /// The acceleration structures, which only the traversal library indexes.
     scenes: FxHashSet<Var>,

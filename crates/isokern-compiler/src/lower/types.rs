@@ -12,6 +12,8 @@ pub(super) const MOST_SCALARS: u32 = 64;
 const MAX_TYPE_BYTES: u64 = 1 << 31;
 /// Counting a member once for each way to it, since walks over a layout do.
 const MAX_TYPE_PARTS: u32 = 1 << 16;
+/// Layouts reach the caller, whose stack may be small, and walks over them recurse.
+const MAX_TYPE_DEPTH: u32 = 64;
 
 pub(super) fn scalar(scalar: naga::Scalar) -> Scalar {
     match (scalar.kind, scalar.width) {
@@ -94,6 +96,9 @@ impl<'a> Lowerer<'a> {
         if parts > MAX_TYPE_PARTS {
             return Err(self.error(format!("a type with more than {MAX_TYPE_PARTS} members")));
         }
+        if depth(&layout) > MAX_TYPE_DEPTH {
+            return Err(self.error(format!("a type nested more than {MAX_TYPE_DEPTH} deep")));
+        }
         let made = (Arc::new(layout), parts);
         self.made.layouts.insert(key, made.clone());
         Ok(made)
@@ -160,6 +165,14 @@ impl<'a> Lowerer<'a> {
             ..MAX_TYPE_BYTES => Ok(bytes as u32),
             _ => Err(self.error(format!("a type of {bytes} bytes; the limit is {MAX_TYPE_BYTES}"))),
         }
+    }
+}
+
+/// The arrays and structs on the longest way to a scalar, vector or matrix.
+fn depth(layout: &Layout) -> u32 {
+    match layout {
+        Layout::Array { element, .. } => 1 + depth(element),
+        _ => layout.fields().iter().map(|field| 1 + depth(&field.layout)).max().unwrap_or(0),
     }
 }
 

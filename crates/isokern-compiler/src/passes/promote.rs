@@ -9,10 +9,15 @@ use cranelift_entity::SecondaryMap;
 
 use crate::ir::*;
 
+/// A function whose exits would carry more values than this, in all, keeps its variables in
+/// memory: that count can grow with the square of the source.
+const MOST_CARRIED: usize = 1 << 20;
+
 /// Promotes every variable that can be, and tells whether there was one.
 pub fn promote(module: &mut Module) -> bool {
     let found = find_slots(module);
     let mut b = Builder::plain(std::mem::take(module));
+    let mut promoted = false;
     for (&func, slots) in &found {
         let mut body = std::mem::take(&mut b.module.functions[func].body);
         let (lists, live) = Default::default();
@@ -22,12 +27,19 @@ pub fn promote(module: &mut Module) -> bool {
             flow.live_before(&body);
         }
         let (lists, (undo, loaded)) = (&flow.lists, Default::default());
-        let current = slots.types.iter().map(|&ty| b.constant(ty, 0)).collect();
-        Promoter { b: &mut b, slots, lists, current, undo, loaded }.region(&mut body);
+        let mut carried = 0;
+        body.for_each_exit(&mut |exit| {
+            carried += exit.label().map_or(0, |label| lists[label].carried[exit.side()].len());
+        });
+        if carried <= MOST_CARRIED {
+            let current = slots.types.iter().map(|&ty| b.constant(ty, 0)).collect();
+            Promoter { b: &mut b, slots, lists, current, undo, loaded }.region(&mut body);
+            promoted = true;
+        }
         b.module.functions[func].body = body;
     }
     *module = b.module;
-    !found.is_empty()
+    promoted
 }
 
 /// The slots of one function.

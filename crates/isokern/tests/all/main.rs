@@ -8,6 +8,7 @@ mod conformance;
 mod cuda;
 mod exact_sums;
 mod launches;
+mod limits;
 mod maps;
 mod maths;
 mod random;
