@@ -55,10 +55,10 @@ fn drop_dead_returns(block: &mut Block) {
         })
     }
     match &mut block[..] {
-        [.., Statement::Loop { body, break_if: None, .. }, Statement::Return { value: None }] => {
-            if !breaks(body) {
-                block.cull(block.len() - 1..);
-            }
+        [.., Statement::Loop { body, break_if: None, .. }, Statement::Return { value: None }]
+            if !breaks(body) =>
+        {
+            block.cull(block.len() - 1..);
         }
         [.., Statement::Block(body)] => drop_dead_returns(body),
         [.., Statement::If { accept, reject, .. }] => {
