@@ -55,7 +55,7 @@ fn describe(device: &Device) -> String {
     ];
     let (invocations, shared) = (can.max_workgroup_invocations, can.max_workgroup_bytes.into());
     let rows = [
-        ("exact", if can.exact { "yes" } else { "no" }.to_owned()),
+        ("exact", device.inexactness().map_or("yes".into(), |why| format!("no: {why}"))),
         ("compute units", can.compute_units.to_string()),
         ("memory", can.memory_bytes.map_or("not known".into(), size)),
         (

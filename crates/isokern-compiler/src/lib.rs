@@ -15,6 +15,7 @@ mod lower;
 pub mod passes;
 mod program;
 pub mod ptx;
+pub mod raise;
 mod stack;
 
 pub use error::{Error, ErrorKind, Location, Result, SourceMap};

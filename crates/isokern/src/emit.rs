@@ -1,8 +1,9 @@
 //! Generated code as text, with no device.
 
+use isokern_compiler::raise::{self, Apple};
 use isokern_compiler::{Variant, ir, passes, ptx, with_large_stack};
 
-use crate::{Error, Program, Result, Target};
+use crate::{Program, Result, Target};
 
 /// A language that [`emit`] writes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -36,7 +37,11 @@ pub fn emit(program: &Program, language: Emit) -> Result<String> {
                 let processor = isokern_compiler::cpu::Processor::host();
                 Ok(isokern_compiler::cpu::emit_clif(lower(processor.target())?, &processor)?)
             }
-            _ => Err(Error::Unsupported(format!("this build cannot emit {language:?}"))),
+            Emit::Msl => Ok(raise::msl(lower(Apple::M1.target("Metal"))?, Apple::M1)?.text),
+            #[cfg(not(feature = "cpu"))]
+            Emit::Clif => {
+                Err(crate::Error::Unsupported("Clif needs the `cpu` cargo feature".into()))
+            }
         }
     };
     with_large_stack(|| Ok(text()))?

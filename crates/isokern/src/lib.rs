@@ -49,6 +49,8 @@ pub use kernel::{
     Arg, Args, Extent, Grid, Kernel, Native, NativeCode, Origin, Parameter, Specialisation,
     Specialise, overwrite,
 };
+#[cfg(feature = "wgpu")]
+pub use wgpu;
 pub use {bytemuck, half};
 
 /// Locks a mutex whose contents stay consistent even if a holder panics.

@@ -111,8 +111,8 @@ impl Lowerer<'_> {
             });
             (crate::Place::Buffer { slot, length_offset }, Some(memory))
         };
-        if used && let Some(scalar) = layout.scalar() {
-            self.require_type(scalar)?;
+        if used {
+            self.require_types(&layout)?;
         }
         self.b.module.interface.bindings.push(Binding { name: name.into(), role, layout, place });
         Ok(memory)

@@ -182,6 +182,14 @@ impl Lowerer<'_> {
         if present { Ok(()) } else { Err(self.unsupported(feature)) }
     }
 
+    fn require_types(&self, layout: &Layout) -> Result<()> {
+        match layout {
+            Layout::Array { element, .. } => self.require_types(element),
+            _ if let Some(scalar) = layout.scalar() => self.require_type(scalar),
+            _ => layout.fields().iter().try_for_each(|field| self.require_types(&field.layout)),
+        }
+    }
+
     fn require_type(&self, scalar: Scalar) -> Result<()> {
         self.require(self.target.types.contains(&scalar), format_args!("the type `{scalar}`"))
     }

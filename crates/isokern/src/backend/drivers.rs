@@ -28,5 +28,9 @@ pub(crate) const DRIVERS: &[Driver] = &[
     Driver { name: "cuda", count: Some(super::cuda::count), open: super::cuda::open },
     #[cfg(feature = "cpu")]
     Driver { name: "cpu", count: None, open: super::cpu::open },
+    #[cfg(all(feature = "metal", target_os = "macos"))]
+    Driver { name: "metal", count: Some(super::metal::count), open: super::metal::open },
+    #[cfg(feature = "wgpu")]
+    Driver { name: "wgpu", count: Some(super::wgpu::count), open: super::wgpu::open },
     Driver { name: "check", count: None, open: super::check::open },
 ];

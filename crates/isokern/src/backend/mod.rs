@@ -6,6 +6,8 @@
 
 #![allow(dead_code, reason = "each build has only some of the back ends that use this")]
 
+#[cfg(any(all(feature = "metal", target_os = "macos"), feature = "wgpu"))]
+mod builtin;
 pub(crate) mod check;
 #[cfg(feature = "cpu")]
 pub(crate) mod cpu;
@@ -14,6 +16,10 @@ mod cuda;
 pub(crate) mod drivers;
 pub(crate) mod host;
 mod memory;
+#[cfg(all(feature = "metal", target_os = "macos"))]
+mod metal;
+#[cfg(feature = "wgpu")]
+mod wgpu;
 
 use std::any::Any;
 use std::mem::MaybeUninit;
@@ -71,6 +77,17 @@ pub(crate) trait Backend: Any + Send + Sync {
     /// The failure that ended the device, if one has. This must be cheap.
     fn alive(&self) -> Result<()> {
         Ok(())
+    }
+
+    /// Why [`Capabilities::exact`] is false.
+    fn inexactness(&self) -> Option<&str> {
+        None
+    }
+
+    /// Whether the host may use a buffer at [`Memory::host`] once queued work is done. The runtime
+    /// then keeps threads apart, as it does on a host device.
+    fn host_sees_memory(&self) -> bool {
+        self.capabilities().host_memory
     }
 
     /// A positive multiple of 256 bytes, aligned to at least 64. It is freed when dropped, which

@@ -156,8 +156,8 @@ impl<T: Element> Buffer<T> {
             .map_err(|_| crate::Error::Call(format!("{self:?} cannot have the shape {shape:?}")))
     }
 
-    /// Lends the elements to `read` with no copy. `None`, without calling it, unless they are
-    /// [host memory](crate::Capabilities::host_memory) and this thread is not recording.
+    /// Lends the elements to `read` with no copy, once queued work is done. `None`, without calling
+    /// it, unless the host sees them (on the CPU and on Metal) and this thread is not recording.
     pub fn with_host<R>(&self, read: impl FnOnce(&[T]) -> R) -> Result<Option<R>> {
         // SAFETY: the elements are initialised, and claimed against writers.
         self.lend(Use::Read, |elements| read(unsafe { &*elements }))
@@ -171,11 +171,12 @@ impl<T: Element> Buffer<T> {
 
     fn lend<R>(&self, how: Use, borrower: impl FnOnce(*mut [T]) -> R) -> Result<Option<R>> {
         let (device, first) = (self.device(), self.span().host().cast::<T>());
-        if !device.capabilities().host_memory || device.is_recording() || !first.is_aligned() {
+        let is_seen = device.backend().host_sees_memory() && !self.span().memory.host.is_null();
+        if !is_seen || device.is_recording() || !first.is_aligned() {
             return Ok(None);
         }
         let elements = std::ptr::slice_from_raw_parts_mut(first, self.len());
-        device.access(&[(self, how)], || Ok(Some(borrower(elements))))
+        device.access(&[(self, how)], || device.sync().map(|()| Some(borrower(elements))))
     }
 }
 

@@ -83,6 +83,11 @@ impl Device {
         &self.0.capabilities
     }
 
+    /// Why it is not [exact](Capabilities::exact), if it is not.
+    pub fn inexactness(&self) -> Option<&str> {
+        self.backend().inexactness()
+    }
+
     pub(crate) fn backend(&self) -> &dyn Backend {
         &*self.0.backend
     }

@@ -106,7 +106,11 @@ impl Device {
         for backend in AUTOMATIC {
             match Self::open_named(backend, &options) {
                 Ok(device) if device.capabilities().exact => return Ok(device),
-                Ok(device) => reasons.push(format!("{device:?} does not give exact results")),
+                Ok(device) => {
+                    let why = device.inexactness().unwrap_or_default();
+                    tracing::warn!(?device, why, "not exact");
+                    reasons.push(format!("{device:?} does not give exact results: {why}"));
+                }
                 Err(error) => reasons.push(error.to_string()),
             }
             tracing::info!(backend, reason = reasons.last(), "passed over");

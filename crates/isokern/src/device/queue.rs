@@ -53,7 +53,7 @@ impl Device {
 
     #[inline]
     fn claim(&self, uses: &Uses) -> Result<Option<Claim<'_>>> {
-        if !self.capabilities().host_memory {
+        if !self.backend().host_sees_memory() {
             return Ok(None);
         }
         let ranges = uses.iter().map(|(buffer, how)| {

@@ -11,6 +11,9 @@ mod launches;
 mod limits;
 mod maps;
 mod maths;
+#[cfg(all(feature = "metal", target_os = "macos"))]
+mod metal;
+mod raised;
 mod random;
 #[cfg(feature = "ray")]
 mod rays;
@@ -18,3 +21,5 @@ mod reductions;
 mod replay;
 mod specialisation;
 mod threads;
+#[cfg(feature = "wgpu")]
+mod wgpu;
