@@ -4,6 +4,7 @@
 //! time on SIMD lanes. It reaches everything through its one argument, the address of a thread's
 //! scratch memory, so the code may be stored and loaded anywhere.
 
+mod avx512;
 mod clif;
 mod lanes;
 mod plan;
@@ -89,7 +90,8 @@ pub struct Import {
     pub double: bool,
 }
 
-/// A compiled kernel: an `extern "C" fn(scratch: *mut u8)`, and what it needs.
+/// A compiled kernel: a `fn(scratch: *mut u8)`, and what it needs. It follows the System V
+/// convention on x86-64, and elsewhere C's.
 ///
 /// The scratch memory is aligned to 64 bytes, and its first [`Code::BUFFERS`] bytes start as zero.
 /// The caller fills in the [`Range`], the buffers and the value block, and sets the processor to
@@ -121,7 +123,8 @@ impl Code {
 
 /// Optimises a kernel and compiles it. This needs a large stack.
 pub fn emit(module: Module, processor: &Processor) -> Result<Code> {
-    let (plan, function, frame_bytes) = prepare(module, processor);
+    let avx512 = avx512::FEATURES.iter().all(|feature| processor.has(feature));
+    let (plan, function, frame_bytes) = prepare(module, processor, avx512);
     let frames = if plan.barriers { plan.gangs as usize } else { 1 };
     let code = Code {
         scratch_bytes: plan.frames + frames * frame_bytes as usize,
@@ -131,27 +134,42 @@ pub fn emit(module: Module, processor: &Processor) -> Result<Code> {
         tables: plan.tables,
         ..Code::default()
     };
-    clif::compile(&function, processor, code)
+    if avx512 {
+        avx512::compile(&function, code)
+    } else {
+        clif::compile(&function, processor, code)
+    }
 }
 
 /// The kernel in Cranelift's IR. This needs a large stack.
 pub fn emit_clif(module: Module, processor: &Processor) -> Result<String> {
-    clif::text(&prepare(module, processor).1, processor)
+    clif::text(&prepare(module, processor, false).1, processor)
 }
 
-fn prepare(mut module: Module, _processor: &Processor) -> (Plan, lanes::Function, u64) {
+fn prepare(
+    mut module: Module,
+    processor: &Processor,
+    avx512: bool,
+) -> (Plan, lanes::Function, u64) {
     passes::optimize(&mut module);
     let private: Vec<_> =
         module.variables.values().map(|var| var.space == Space::Private).collect();
     passes::expand(&mut module, |inst: &Inst, builder: &Builder| match inst.op {
         Op::Pure(Pure::UMulHigh | Pure::SMulHigh) => builder.ty(inst.args[0]) == Type::I64,
+        Op::Pure(Pure::CountOnes) => avx512 && !processor.has("avx512vpopcntdq"),
+        Op::Pure(Pure::UDiv | Pure::URem | Pure::SDiv | Pure::SRem) => true,
         Op::Pure(Pure::UDot4 | Pure::SDot4 | Pure::ReverseBits) => true,
         Op::Subgroup(SubgroupOp::Match | SubgroupOp::MatrixMulAdd(_)) | Op::LoadTile { .. } => true,
         Op::Clear(var) => private[var.as_u32() as usize],
         _ => false,
     });
     passes::optimize(&mut module);
-    let plan = Plan::new(&module, false, module.wide_lengths, 4);
-    let (function, frame_bytes) = vectorise::vectorise(&module, &plan);
-    (plan, function, frame_bytes)
+    let translate = |vectors| {
+        let plan = Plan::new(&module, avx512, vectors);
+        let (function, frame_bytes) = vectorise::vectorise(&module, &plan);
+        (plan, function, frame_bytes)
+    };
+    let narrowest = translate(1);
+    let vectors = narrowest.0.best_vectors(&narrowest.1);
+    if vectors > narrowest.0.vectors { translate(vectors) } else { narrowest }
 }

@@ -6,6 +6,7 @@
 
 use cranelift_entity::{EntityRef, SecondaryMap};
 
+use super::lanes::Function;
 use crate::ir::{AtomicOp, Func, Inst, Module, Op, SUBGROUP_SIZE, Space, Var};
 
 /// Bytes that stay zero, for loads that are out of bounds.
@@ -19,6 +20,9 @@ pub(super) const BUFFERS: usize = LANE_ARRAYS + 6 * LANE_ARRAY_BYTES;
 
 /// The most lanes in a gang.
 const MAX_WIDTH: usize = 64;
+
+/// A gang is not widened past this much code.
+const MAX_NODES: usize = 6000;
 
 pub(super) struct Plan {
     /// Whether the processor has masked accesses, gathers, permutes and f16 conversions.
@@ -47,7 +51,7 @@ pub(super) struct Plan {
 
 impl Plan {
     /// A plan for gangs of `vectors` vectors, unless the kernel needs another number.
-    pub fn new(module: &Module, avx512: bool, huge_buffers: bool, vectors: usize) -> Self {
+    pub fn new(module: &Module, avx512: bool, vectors: usize) -> Self {
         let (mut subgroups, mut barriers, mut waits) = (false, false, false);
         module.for_each_inst(&mut |inst| match &inst.op {
             Op::Subgroup(_) => subgroups = true,
@@ -100,7 +104,7 @@ impl Plan {
         }
         Self {
             avx512,
-            huge_buffers,
+            huge_buffers: module.wide_lengths,
             lanes,
             vectors: width / lanes,
             spans_groups,
@@ -114,6 +118,21 @@ impl Plan {
             frames,
             frame_reserved: private as u64,
         }
+    }
+
+    /// The vectors that a gang should have, judging by the function that this plan gave.
+    ///
+    /// More of them hide latency and share the scalar work, until registers run out, the code
+    /// outgrows the processor's caches, or too many lanes idle in divergent code.
+    pub fn best_vectors(&self, function: &Function) -> usize {
+        let (vectors, masks) = function.pressure();
+        let size: usize =
+            function.order.iter().map(|&block| function.blocks[block].nodes.len()).sum();
+        let fitting = match self.avx512 {
+            true => (40 / vectors.max(1)).min((10 / masks.max(1)).max(2)).min(4),
+            false => (32 / (vectors + masks).max(1)).clamp(2, 8),
+        };
+        1 << fitting.min(MAX_NODES / size).max(1).ilog2()
     }
 
     /// The lanes of a gang.

@@ -109,7 +109,9 @@ fn translate(
     processor: &Processor,
 ) -> clif::Function {
     let mut output = clif::Function::new();
-    output.signature = clif::Signature::new(target.default_call_conv());
+    let x86 = cfg!(target_arch = "x86_64");
+    output.signature =
+        clif::Signature::new(if x86 { isa::CallConv::SystemV } else { target.default_call_conv() });
     output.signature.params.push(AbiParam::new(I64));
     let (mut blocks, mut values) = (FxHashMap::default(), SecondaryMap::<Val, Parts>::new());
     for &block in &function.order {
@@ -207,6 +209,20 @@ impl Translator<'_> {
 
     /// These 32-bit lanes of two vectors.
     fn shuffle(&mut self, sources: [Value; 2], lanes: [u64; 4]) -> Value {
+        let side = |lane: usize| sources[lanes[lane] as usize / 4];
+        if cfg!(target_arch = "x86_64") && !self.processor.has("ssse3") {
+            // Only `shufps` is left, which fills each half of its result from one vector.
+            let mut pair = |first: usize| {
+                let (low, high) = (lanes[first] % 4, lanes[first + 1] % 4 + 4);
+                self.shuffle_bytes([side(first), side(first + 1)], [low, low, high, high])
+            };
+            let pairs = [pair(0), pair(2)];
+            return self.shuffle_bytes(pairs, [0, 2, 4, 6]);
+        }
+        self.shuffle_bytes(sources, lanes)
+    }
+
+    fn shuffle_bytes(&mut self, sources: [Value; 2], lanes: [u64; 4]) -> Value {
         let bytes: Vec<_> =
             (0..16).map(|byte| (lanes[byte / 4] * 4) as u8 + byte as u8 % 4).collect();
         let mask = self.cursor.func.dfg.immediates.push(bytes.into());

@@ -6,6 +6,7 @@
 mod algebra;
 mod build;
 mod finish;
+mod pressure;
 
 use cranelift_entity::{PrimaryMap, entity_impl};
 use smallvec::SmallVec;
@@ -121,7 +122,8 @@ pub(super) enum Op {
     /// The one value of a vector whose lanes are all alike.
     First,
     /// As in the IR, but a shift's count has the type of the value. Scalars take only the integer
-    /// operations; `UDiv` takes only scalars, and a divisor that is not zero.
+    /// operations; `UDiv` takes only scalars, and a divisor that is not zero. With AVX-512, a
+    /// float that is out of range converts to an integer as in that instruction set.
     Pure(Pure),
     TrailingZeros,
     HalfToFloat,
@@ -172,6 +174,14 @@ pub(super) enum End {
 }
 
 impl End {
+    pub fn operands(&self) -> &[Val] {
+        match self {
+            Self::Return => &[],
+            Self::Jump(_, args) => args,
+            Self::Branch(condition, _) => std::slice::from_ref(condition),
+        }
+    }
+
     pub fn successors(&self) -> &[Block] {
         match self {
             Self::Return => &[],

@@ -129,11 +129,12 @@ impl Arithmetic<'_> {
             ZeroExtend | SignExtend | Truncate | FloatToFloat if source == ty => a,
             FloatToFloat if to == Type::F16 => a,
             FloatToU | FloatToS if to == Type::I16 => {
-                let whole = self.b.op(FloatToS, ty, &[a]);
+                let whole = self.float_to_int(FloatToS, ty, a);
                 let (least, most) = if op == FloatToU { (0, 0xffff) } else { (!0x7fff, 0x7fff) };
                 let above = self.b.with(SMax, whole, least);
                 self.b.with(SMin, above, most)
             }
+            FloatToU | FloatToS => self.float_to_int(op, ty, a),
             Shl | UShr | SShr if ty == Ty::V64 => {
                 let count = self.b.op(ZeroExtend, ty, &[args[1]]);
                 self.b.binary(op, a, count)
@@ -150,6 +151,25 @@ impl Arithmetic<'_> {
             _ => self.b.op(op, ty, &args),
         };
         if to == Type::F16 && floats(op).1 { self.float_to_half(result) } else { result }
+    }
+
+    fn float_to_int(&mut self, op: Pure, ty: Ty, float: Val) -> Val {
+        let b = &mut *self.b;
+        let (whole, zero) = (b.op(op, ty, &[float]), b.int(ty, 0));
+        if !self.wide {
+            return whole;
+        }
+        // Out of range, AVX-512 gives the greatest unsigned integer or the least signed one.
+        if op == Pure::FloatToU {
+            let none = b.int(b.ty(float), 0);
+            let positive = b.binary(Pure::FLt, none, float);
+            return b.select(positive, whole, zero);
+        }
+        let sign = ty.element(false).sign_bit();
+        let fits = b.with(Pure::FLt, float, b.ty(float).element(true).round(sign as f64));
+        let (is_number, greatest) = (b.binary(Pure::FEq, float, float), b.int(ty, !sign));
+        let otherwise = b.select(is_number, greatest, zero);
+        b.select(fits, whole, otherwise)
     }
 
     fn extreme(&mut self, op: Pure, a: Val, b: Val) -> Val {

@@ -16,6 +16,11 @@ const MOST_STACK_BYTES: usize = 128 << 10;
 /// A thread keeps scratch memory up to this size between launches.
 const MOST_KEPT_BYTES: usize = 16 << 20;
 
+#[cfg(target_arch = "x86_64")]
+type Entry = unsafe extern "sysv64" fn(*mut u8);
+#[cfg(not(target_arch = "x86_64"))]
+type Entry = unsafe extern "C" fn(*mut u8);
+
 pub(super) struct Kernel {
     pub code: Code,
     text: Mmap,
@@ -58,7 +63,7 @@ impl Kernel {
         // SAFETY: `Code` says where the scratch memory holds each thing, and what the text is.
         let mut run = || unsafe {
             let start = scratch.0.as_ref().map_or(std::ptr::null_mut(), |memory| memory.host);
-            let call: extern "C" fn(*mut u8) = std::mem::transmute(self.text.as_ptr());
+            let call: Entry = std::mem::transmute(self.text.as_ptr());
             let values = launch.values;
             start.add(code.values_offset).copy_from_nonoverlapping(values.as_ptr(), values.len());
             for (slot, span) in launch.buffers.iter().enumerate() {
