@@ -9,7 +9,7 @@ use crate::compiler::ir::Type;
 use crate::{Layout, Scalar};
 
 // Templates for `Generator::fill`, by what they apply to.
-const NUMBERS: &str = "($a + $b)|($b + $a)|($a - $b)|($b - $a)|($a * $b)|($a * $s)|($a / $d)|\
+const NUMBERS: &str = "($a + $b)|($b + $a)|($a - $b)|($b - $a)|($a * $b)|($a * $s)|($a / $d)|($a / $d)|\
     ($b / $a)|min($a, $b)|max($a, $b)|clamp($a, $b, $a)|abs($a)|select($b, $a, $c)|\
     select($a, $b, $k)|$T($x)|$T($x)|$T($c)|(($a * $b) + $a)";
 const SIGNED: &str = "(-$a)|sign($a)";
@@ -91,6 +91,8 @@ impl Generator<'_> {
                 "c" => self.expression(&vector(Scalar::Bool, len), depth),
                 "s" => self.expression(&Layout::Scalar(scalar), depth),
                 "v" => self.expression(&vector(scalar, width), depth),
+                // Operations only, rather than calls and leaves.
+                "o" => self.operation(scalar, len, depth.clamp(1, 2)),
                 "r" => self.affine(depth.min(2)),
                 "m" => format!("{}u", self.pick(&[1, 2, 3, 4, 5, 7, 8, 15, 16, 31, 32, 33, 64])),
                 "e" => self.literal(&U32),
@@ -106,6 +108,9 @@ impl Generator<'_> {
         if depth >= 0 && !self.one_in(3) {
             let template = self.template(&[AFFINE]);
             return self.fill(&template, &U32, depth - 1);
+        }
+        if let Some(focus) = self.focus.clone().filter(|_| !self.one_in(4)) {
+            return focus;
         }
         let named = |it: &Place| it.ty == U32 && !it.text.contains('$') && it.text != "hash";
         match self.place(named) {

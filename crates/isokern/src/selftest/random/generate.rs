@@ -83,6 +83,8 @@ pub struct Generator<'a> {
     pub subgroups: bool,
     /// In eighths, how often a `u32` or a condition is index arithmetic.
     pub affinity: u32,
+    /// The value that index arithmetic mostly starts from here.
+    pub focus: Option<String>,
     /// Whether it has more statements, of simpler expressions and types.
     pub plain: bool,
     pub flow: Flow,
@@ -119,6 +121,7 @@ pub fn generate(seed: u64, device: &Capabilities) -> Sample {
     let mut generator = Generator {
         rng,
         affinity,
+        focus: None,
         plain,
         device,
         text: String::new(),

@@ -128,7 +128,12 @@ impl Generator<'_> {
         self.cost += self.flow.passes;
         let nests = self.flow.depth < 4 && self.budget > 0;
         let together = self.flow.together;
-        match self.rng.u8(..24) {
+        match self.rng.u8(..28) {
+            24..=25 if self.flow.depth < 4 => self.narrowed(),
+            26..=27 => {
+                let ty = Layout::Scalar(self.scalar());
+                self.bind_value("$o", ty);
+            }
             0..=3 if nests => self.divergent(Self::branch),
             4..=6 if nests => self.divergent(Self::repeat),
             7 if nests => self.divergent(Self::switch),
@@ -308,6 +313,26 @@ impl Generator<'_> {
             self.block(|_| {}, true);
         }
         self.line("}");
+    }
+
+    /// Tests a value, and computes from it on each side, where more is known of its range.
+    fn narrowed(&mut self) {
+        let start = self.pick(&["$r", "lid", "lid - $m", "id * 3u - $m", "params.m0"]);
+        self.bind_value(start, U32);
+        let name = self.places.last().map(|place| place.text.clone());
+        let saved = (self.focus.clone(), self.affinity);
+        (self.focus, self.affinity) = (name, 8);
+        let test = self.fill("$a", &BOOL, 0);
+        for start in [&format!("if {test} {{"), "} else {"] {
+            self.line(start);
+            let line = self.fill("hash += $r + u32($k);", &U32, 1);
+            self.line(&line);
+            if self.budget > 0 {
+                self.divergent(|this| this.block(|_| {}, true));
+            }
+        }
+        self.line("}");
+        (self.focus, self.affinity) = saved;
     }
 
     fn switch(&mut self) {
