@@ -16,14 +16,17 @@ fn main(@builtin(global_invocation_id) id: vec3u) {
     if id.x < arrayLength(&y) { y[id.x] += a * x[id.x]; }
 }";
 
-/// Every device present, newly opened, with no disk cache.
+/// Every device present, or the one that `ISOKERN_DEVICE` names: newly opened, with no disk cache.
 pub fn devices() -> Vec<Device> {
     devices_with(Options { cache_dir: None, ..Options::default() })
 }
 
 pub fn devices_with(options: Options) -> Vec<Device> {
     static NAMES: OnceLock<Vec<String>> = OnceLock::new();
-    let list = || Device::list().present.iter().map(|device| device.name().into()).collect();
+    let list = || match std::env::var("ISOKERN_DEVICE") {
+        Ok(name) => vec![name],
+        Err(_) => Device::list().present.iter().map(|device| device.name().into()).collect(),
+    };
     let open = |name: &String| Device::open_with(name, options.clone()).unwrap();
     NAMES.get_or_init(list).iter().map(open).collect()
 }

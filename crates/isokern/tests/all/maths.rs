@@ -172,7 +172,7 @@ fn frexp_splits_subnormals_too() {
 
 #[test]
 fn every_exact_device_gives_the_recorded_bits() {
-    for device in Device::list().present.iter().filter(|device| device.capabilities().exact) {
+    for device in crate::common::devices().iter().filter(|device| device.capabilities().exact) {
         for function in FUNCTIONS {
             let report = function.sweep(device, Sweep { sample: true, measure: false }).unwrap();
             assert!(report.passed, "{} on {}: {report:?}", function.name, device.name());

@@ -1,11 +1,10 @@
 //! Random programs, on every device present.
 
-use isokern::Device;
 use isokern::selftest::{Outcome, random};
 
 #[test]
 fn every_device_agrees_with_the_interpreter_generic_and_specialised() {
-    for device in Device::list().present {
+    for device in crate::common::devices() {
         let mut passed = 0;
         let report = |seed, outcome| match outcome {
             Outcome::Passed(_) => passed += 1,

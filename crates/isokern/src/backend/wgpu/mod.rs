@@ -31,6 +31,9 @@ const FEATURES: Features = Features::SHADER_INT64
 /// wgpu does not tell a GPU's multiprocessors.
 const COMPUTE_UNITS: u32 = 48;
 
+/// naga zeroes private arrays whole, which takes lavapipe minutes to compile at 32 KiB.
+const SOFTWARE_PRIVATE_BYTES: u32 = 4 << 10;
+
 const FMA: &str = "
     @group(0) @binding(0) var<storage> inputs: array<vec4f>;
     @group(0) @binding(1) var<storage, read_write> outputs: array<f32>;
@@ -117,6 +120,9 @@ fn target(info: &wgpu::AdapterInfo, features: Features, limits: &wgpu::Limits) -
     let subgroups = features.contains(Features::SUBGROUP | Features::SUBGROUP_BARRIER)
         && info.subgroup_min_size >= SUBGROUP_SIZE;
     target.matrices.retain(|shape| subgroups && target.types.contains(&shape.input));
+    if info.device_type == DeviceType::Cpu {
+        target.max_private_bytes = SOFTWARE_PRIVATE_BYTES;
+    }
     Target {
         storage_atomics: atomics.clone(),
         workgroup_atomics: atomics,
