@@ -8,6 +8,7 @@ mod emit;
 mod exhaustive;
 mod files;
 mod map;
+mod order;
 mod output;
 mod program;
 mod reduce;
@@ -54,6 +55,10 @@ enum Command {
     Map(map::Args),
     /// Reduce an array to one value, or a matrix along an axis
     Reduce(reduce::Args),
+    /// Compute the running sums of an array
+    Scan(order::ScanArgs),
+    /// Sort an array, with NaNs last
+    Sort(order::Files),
     /// Check that a device computes what the language defines
     Selftest(selftest::Args),
     /// Show or clear the cache of compiled kernels
@@ -72,6 +77,8 @@ fn execute(Cli { command, common }: Cli) -> Result<()> {
         Command::Emit(args) => emit::execute(&args, &common),
         Command::Map(args) => map::execute(&args, &common),
         Command::Reduce(args) => reduce::execute(&args, &common),
+        Command::Scan(args) => order::scan(&args, &common),
+        Command::Sort(args) => order::sort(&args, &common),
         Command::Selftest(args) => selftest::execute(&args, &common),
         Command::Cache(args) => cache::execute(&args, &common),
     }

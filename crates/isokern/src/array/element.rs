@@ -17,6 +17,22 @@ pub(super) fn ensure_paired(a: &DynBuffer, b: &DynBuffer) -> Result<()> {
     Ok(())
 }
 
+/// The same buffer as unsigned integers, for moving elements without looking at them.
+pub(super) fn as_bits(buffer: &DynBuffer) -> Result<(Scalar, DynBuffer)> {
+    let unsigned = [Scalar::U8, Scalar::U16, Scalar::U32, Scalar::U64];
+    let scalar = unsigned[number_type(buffer)?.size().ilog2() as usize];
+    Ok((scalar, buffer.cast_to(scalar)?))
+}
+
+/// The type in which a running sum is kept: narrower ones widen to 32 bits.
+pub(super) fn running_type(scalar: Scalar) -> Scalar {
+    match scalar {
+        _ if scalar.size() >= 4 => scalar,
+        _ if scalar.is_float() => Scalar::F32,
+        _ => Scalar::U32,
+    }
+}
+
 /// The directive that WGSL which names this type starts with.
 pub(super) fn directive(scalar: Scalar) -> &'static str {
     match scalar {

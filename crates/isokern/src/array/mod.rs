@@ -12,12 +12,21 @@
 
 mod element;
 mod expr;
+mod histogram;
 pub mod host;
 mod map;
+mod matmul;
 mod number;
 mod reduce;
+mod scan;
 mod schedule;
+mod select;
+mod sort;
+mod workgroup;
 
 pub use expr::{DynExpr, Expr, Float, Formula, Item, Op};
+pub use matmul::Matrix;
 pub use number::{Number, Value};
 pub use reduce::{Along, ExactSum, Reduction, Scope};
+pub use scan::Scan;
+pub use workgroup::WorkgroupScan;

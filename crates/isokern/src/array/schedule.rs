@@ -1,6 +1,6 @@
 //! How work is laid over a device: packets, index widths and grids.
 
-use crate::{Device, Scalar};
+use crate::{Device, DynBuffer, Result, Scalar};
 
 /// The widest load of a GPU. Memory reaches its speed only with several in flight for each thread.
 pub(super) const PACKET_BYTES: usize = 16;
@@ -20,4 +20,16 @@ pub(super) fn index_type(len: usize) -> Scalar {
 /// multiprocessor or thread, unless there are fewer tiles.
 pub(super) fn striding_groups(device: &Device, tiles: usize, per_unit: usize) -> usize {
     tiles.min(device.capabilities().compute_units as usize * per_unit).max(1)
+}
+
+/// The aligned packets inside a buffer, as words, and how many elements come before them.
+pub(super) fn packets(buffer: &DynBuffer) -> Result<(usize, DynBuffer)> {
+    let (width, len) = (PACKET_BYTES / buffer.element_size(), buffer.len());
+    let alignment = PACKET_BYTES.max(buffer.device().capabilities().binding_alignment as usize);
+    let starts =
+        |head: &usize| buffer.view(*head..).is_ok_and(|rest| rest.alignment() >= alignment);
+    let head = (0..width.min(len)).find(starts).unwrap_or(len);
+    // A kernel counts packets in 32 bits, with room to step past the end.
+    let count = ((len - head) / width).min(1 << 31);
+    Ok((head, buffer.view(head..head + count * width)?.cast_to(Scalar::U32)?))
 }

@@ -13,6 +13,7 @@ mod maps;
 mod maths;
 #[cfg(all(feature = "metal", target_os = "macos"))]
 mod metal;
+mod primitives;
 mod raised;
 mod random;
 #[cfg(feature = "ray")]

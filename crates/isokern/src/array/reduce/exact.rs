@@ -49,8 +49,11 @@ pub(super) fn on_device(plan: &Plan, reduction: &Reduction) -> Result<DynBuffer>
     }
     let mut words = device.zeros(WORDS)?;
     accumulate(plan, &mut words)?;
-    let round =
-        device.kernel_for((), || digits().link("round.wgsl", include_str!("round.wgsl")))?;
+    let round = device.kernel_for((), || {
+        digits()
+            .link("round.wgsl", include_str!("round.wgsl"))
+            .link("result.wgsl", include_str!("result.wgsl"))
+    })?;
     let divisor = if matches!(reduction, Reduction::Mean) { len } else { 1 };
     let mut bits = result.cast::<u32>()?;
     round.launch(

@@ -1,11 +1,8 @@
 // Divides an exact sum and rounds it once, on the bits, as `ExactSum` does on the host.
+// Another source declares the `sum`, in digits, and the `divisor`.
 
 // Enough for the carries out of the last digit.
 const PLACES = DIGITS + 2u;
-
-@group(0) @binding(0) var<storage> sum: array<i32, WORDS>;
-@group(0) @binding(1) var<storage, read_write> result: u32;
-@group(0) @binding(2) var<uniform> divisor: u64;
 
 var<private> places: array<u32, PLACES>;
 
@@ -45,19 +42,14 @@ fn rounded_quotient() -> u32 {
     return min((min(shift + dropped - 1u, 255u) << 23u) + mantissa + u32(up), INFINITY);
 }
 
-@compute @workgroup_size(1)
-fn round_sum() {
+// The bits of the f32.
+fn rounded_sum() -> u32 {
     let flags = sum[DIGITS];
     let special = flags & ~SAW_CLEAR_SIGN;
-    if special == SAW_INFINITY {
-        result = INFINITY;
-    } else if special == SAW_MINUS_INFINITY {
-        result = MINUS | INFINITY;
-    } else if special != 0 {
-        result = 0x7fc00000u;
-    } else {
-        let is_negative = carry_digits(1);
-        if is_negative { _ = carry_digits(-1); }
-        result = rounded_quotient() | select(0u, MINUS, is_negative || flags == 0);
-    }
+    if special == SAW_INFINITY { return INFINITY; }
+    if special == SAW_MINUS_INFINITY { return MINUS | INFINITY; }
+    if special != 0 { return 0x7fc00000u; }
+    let is_negative = carry_digits(1);
+    if is_negative { _ = carry_digits(-1); }
+    return rounded_quotient() | select(0u, MINUS, is_negative || flags == 0);
 }
