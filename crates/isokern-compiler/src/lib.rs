@@ -19,7 +19,7 @@ pub mod raise;
 mod stack;
 
 pub use error::{Error, ErrorKind, Location, Result, SourceMap};
-pub use front::{Parsed, parse};
+pub use front::{Constant, Override, Parsed, parse};
 pub use interface::{Binding, Caveat, Interface, MAX_VALUE_BYTES, Place, Print, Role};
 pub use layout::{Field, Layout, Scalar};
 pub use program::{Math, MatrixShape, Program, Source, Target, Variant};

@@ -49,6 +49,8 @@ pub use kernel::{
     Arg, Args, Extent, Grid, Kernel, Native, NativeCode, Origin, Parameter, Specialisation,
     Specialise, overwrite,
 };
+#[cfg(feature = "ndarray")]
+pub use ndarray;
 #[cfg(feature = "wgpu")]
 pub use wgpu;
 pub use {bytemuck, half};

@@ -5,6 +5,7 @@ mod limits;
 mod link;
 mod token;
 mod validate;
+mod values;
 
 use std::sync::Arc;
 
@@ -13,6 +14,7 @@ use naga::proc::{ResolveContext, ResolveError};
 use naga::{Arena, Handle, ShaderStage};
 
 pub(crate) use link::misplaced_narrow_type;
+pub use values::{Constant, Override};
 
 use crate::{Error, ErrorKind, Program, Result, Scalar, SourceMap, with_large_stack};
 

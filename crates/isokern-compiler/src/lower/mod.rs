@@ -18,7 +18,7 @@ mod operator;
 mod plan;
 mod ray;
 mod statement;
-mod types;
+pub(crate) mod types;
 
 use std::ops::Range;
 use std::rc::Rc;

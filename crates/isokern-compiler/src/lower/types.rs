@@ -15,7 +15,7 @@ const MAX_TYPE_PARTS: u32 = 1 << 16;
 /// Layouts reach the caller, whose stack may be small, and walks over them recurse.
 const MAX_TYPE_DEPTH: u32 = 64;
 
-pub(super) fn scalar(scalar: naga::Scalar) -> Scalar {
+pub(crate) fn scalar(scalar: naga::Scalar) -> Scalar {
     match (scalar.kind, scalar.width) {
         (ScalarKind::Bool, _) => Scalar::Bool,
         (ScalarKind::Uint, 2) => Scalar::U16,

@@ -1,0 +1,1 @@
+fn combine(a: T, b: T) -> T { return max(a, b); }
