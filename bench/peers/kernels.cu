@@ -209,3 +209,193 @@ KERNEL softmax(Count p, IN(float) logits, OUT(float) odds) {
     float scale = 1.0f / combine(partial, sum, true);
     for (u32 i = threadIdx.x; i < p.n; i += 128) odds[row + i] = expf(logits[row + i] - top) * scale;
 }
+
+struct Lattice { u32 n, side; };
+struct Clusters { u32 n, dimensions, centres; };
+
+__device__ float dot(float4 a, float4 b) { return a.x * b.x + a.y * b.y + a.z * b.z + a.w * b.w; }
+__device__ float4 operator*(float4 a, float k) { return {a.x * k, a.y * k, a.z * k, a.w * k}; }
+__device__ float4 operator+(float4 a, float4 b) { return {a.x + b.x, a.y + b.y, a.z + b.z, a.w + b.w}; }
+
+KERNEL attention(Scaled p, IN(float4) queries, IN(float4) keys, IN(float4) values, OUT(float4) outputs) {
+    __shared__ float4 key_tile[256], value_tile[256];
+    u32 head = blockIdx.y * p.n;
+    float4 query[8], sum[8] = {};
+    for (u32 d = 0; d < 8; d++) query[d] = queries[(head + X) * 8 + d] * p.a;
+    float top = -3e38f, total = 0;
+    for (u32 start = 0; start < p.n; start += 32) {
+        for (u32 i = threadIdx.x; i < 256; i += 64) {
+            key_tile[i] = keys[(head + start) * 8 + i];
+            value_tile[i] = values[(head + start) * 8 + i];
+        }
+        __syncthreads();
+        for (u32 j = 0; j < 32; j++) {
+            float score = 0;
+            for (u32 d = 0; d < 8; d++) score += dot(query[d], key_tile[j * 8 + d]);
+            float next = fmaxf(top, score), keep = expf(top - next), weight = expf(score - next);
+            for (u32 d = 0; d < 8; d++) sum[d] = sum[d] * keep + value_tile[j * 8 + d] * weight;
+            total = total * keep + weight;
+            top = next;
+        }
+        __syncthreads();
+    }
+    for (u32 d = 0; d < 8; d++) outputs[(head + X) * 8 + d] = sum[d] * (1.0f / total);
+}
+
+KERNEL fft(Count p, IN(float2) signals, IN(float2) twiddles, OUT(float2) spectra) {
+    __shared__ float2 points[512];
+    if (blockIdx.x >= p.n) return;
+    u32 local = threadIdx.x, at = blockIdx.x * 512 + local;
+    float2 low = signals[at], high = signals[at + 256];
+    for (u32 span = 1; span < 512; span <<= 1) {
+        u32 k = local & (span - 1);
+        float2 w = twiddles[k * (256 / span)], turned = {high.x * w.x - high.y * w.y, high.x * w.y + high.y * w.x};
+        points[2 * local - k] = {low.x + turned.x, low.y + turned.y};
+        points[2 * local - k + span] = {low.x - turned.x, low.y - turned.y};
+        __syncthreads();
+        low = points[local], high = points[local + 256];
+        __syncthreads();
+    }
+    spectra[at] = low, spectra[at + 256] = high;
+}
+
+KERNEL splat(Lattice p, IN(float4) particles, OUT(u32) masses) {
+    if (X >= p.n) return;
+    float4 particle = particles[X];
+    float position[] = {particle.x, particle.y, particle.z}, weights[3][3];
+    u32 corner[3];
+    for (int axis = 0; axis < 3; axis++) {
+        float f = position[axis] - floorf(position[axis]);
+        corner[axis] = floorf(position[axis]);
+        weights[0][axis] = 0.5f * (1.0f - f) * (1.0f - f);
+        weights[1][axis] = 0.75f - (f - 0.5f) * (f - 0.5f);
+        weights[2][axis] = 0.5f * f * f;
+    }
+    for (u32 z = 0; z < 3; z++)
+        for (u32 y = 0; y < 3; y++)
+            for (u32 x = 0; x < 3; x++) {
+                u32 cell = ((corner[2] + z) % p.side * p.side + (corner[1] + y) % p.side) * p.side + (corner[0] + x) % p.side;
+                atomicAdd(&masses[cell], u32(weights[x][0] * weights[y][1] * weights[z][2] * particle.w * 65536.0f));
+            }
+}
+
+KERNEL median(Count p, IN(float) image, OUT(float) filtered) {
+    int x = X, y = Y, size = p.n;
+    float window[25];
+    for (int i = 0; i < 25; i++)
+        window[i] = image[min(max(y + i / 5 - 2, 0), size - 1) * size + min(max(x + i % 5 - 2, 0), size - 1)];
+#pragma unroll
+    for (int i = 0; i < 13; i++)
+#pragma unroll
+        for (int j = i + 1; j < 25; j++) {
+            float low = fminf(window[i], window[j]);
+            window[j] = fmaxf(window[i], window[j]);
+            window[i] = low;
+        }
+    filtered[y * size + x] = window[12];
+}
+
+KERNEL sha256(Count p, IN(u32) table, IN(u32) blocks, OUT(u32) digests) {
+    auto right = [](u32 x, u32 by) { return rotate(x, 32 - by); };
+    if (X >= p.n) return;
+    u32 w[64], s[8];
+    for (u32 i = 0; i < 16; i++) w[i] = blocks[size_t(X) * 16 + i];
+#pragma unroll
+    for (u32 i = 16; i < 64; i++) {
+        u32 a = w[i - 15], b = w[i - 2];
+        w[i] = w[i - 16] + w[i - 7] + (right(a, 7) ^ right(a, 18) ^ (a >> 3)) + (right(b, 17) ^ right(b, 19) ^ (b >> 10));
+    }
+    for (u32 i = 0; i < 8; i++) s[i] = table[64 + i];
+#pragma unroll
+    for (u32 i = 0; i < 64; i++) {
+        u32 choice = (s[4] & s[5]) ^ (~s[4] & s[6]), majority = (s[0] & s[1]) ^ (s[0] & s[2]) ^ (s[1] & s[2]);
+        u32 t = s[7] + (right(s[4], 6) ^ right(s[4], 11) ^ right(s[4], 25)) + choice + table[i] + w[i];
+        u32 u = (right(s[0], 2) ^ right(s[0], 13) ^ right(s[0], 22)) + majority;
+        for (int j = 7; j > 0; j--) s[j] = s[j - 1];
+        s[0] = t + u, s[4] += t;
+    }
+    for (u32 i = 0; i < 8; i++) digests[size_t(X) * 8 + i] = s[i] + table[64 + i];
+}
+
+KERNEL kmeans(Clusters p, IN(float) points, IN(float) centres, OUT(u32) labels) {
+    if (X >= p.n) return;
+    float nearest = 3e38f;
+    u32 label = 0;
+    for (u32 centre = 0; centre < p.centres; centre++) {
+        float distance = 0;
+        for (u32 d = 0; d < p.dimensions; d++) {
+            float gap = points[d * p.n + X] - centres[centre * p.dimensions + d];
+            distance += gap * gap;
+        }
+        if (distance < nearest) nearest = distance, label = centre;
+    }
+    labels[X] = label;
+}
+
+KERNEL boltzmann(Scaled p, IN(float) before, OUT(float) after) {
+    const int2 ways[] = {{0, 0}, {1, 0}, {0, 1}, {-1, 0}, {0, -1}, {1, 1}, {-1, 1}, {-1, -1}, {1, -1}};
+    const float ninths[] = {4, 1, 1, 1, 1, 0.25, 0.25, 0.25, 0.25};
+    int x = X, y = Y, size = p.n;
+    float f[9], density = 0, ux = 0, uy = 0;
+#pragma unroll
+    for (int way = 0; way < 9; way++) {
+        f[way] = before[(way * size + (y - ways[way].y + size) % size) * size + (x - ways[way].x + size) % size];
+        density += f[way], ux += f[way] * ways[way].x, uy += f[way] * ways[way].y;
+    }
+    ux *= 1.0f / density, uy *= 1.0f / density;
+#pragma unroll
+    for (int way = 0; way < 9; way++) {
+        float along = 3.0f * (ux * ways[way].x + uy * ways[way].y);
+        float balance = ninths[way] * 0.11111111f * density * (1.0f + along + 0.5f * along * along - 1.5f * (ux * ux + uy * uy));
+        after[(way * size + y) * size + x] = f[way] + p.a * (balance - f[way]);
+    }
+}
+
+KERNEL quantised(Count p, IN(u32) weights, IN(float) scales, IN(float4) x, OUT(float) y) {
+    __shared__ float partial[64];
+    auto unpack = [](u32 w) { return float4{(w & 15) - 8.0f, (w >> 8 & 15) - 8.0f, (w >> 16 & 15) - 8.0f, (w >> 24 & 15) - 8.0f}; };
+    u32 local = threadIdx.x;
+    float sum = 0;
+    for (u32 i = local; i < p.n; i += 64) {
+        u32 at = blockIdx.x * p.n + i;
+        sum += scales[at / 4] * (dot(unpack(weights[at]), x[2 * i]) + dot(unpack(weights[at] >> 4), x[2 * i + 1]));
+    }
+    partial[local] = sum;
+    for (u32 stride = 32; stride > 0; stride >>= 1) {
+        __syncthreads();
+        if (local < stride) partial[local] += partial[local + stride];
+    }
+    if (local == 0) y[blockIdx.x] = partial[0];
+}
+
+KERNEL search(Count p, IN(u32) sorted, IN(u32) keys, OUT(u32) ranks) {
+    if (X >= p.n) return;
+    u32 low = 0, high = p.n;
+    while (low < high) {
+        u32 middle = low + (high - low) / 2;
+        if (sorted[middle] < keys[X]) low = middle + 1; else high = middle;
+    }
+    ranks[X] = low;
+}
+
+__device__ float length(float x, float y, float z) { return sqrtf(x * x + y * y + z * z); }
+
+__device__ float field(float x, float y, float z) {
+    float ball = length(x - floorf(x) - 0.5f, y - 0.25f, z - floorf(z) - 0.5f) - 0.3f;
+    float blend = fmaxf(0.2f - fabsf(ball - y), 0.0f);
+    return fminf(ball, y) - blend * blend * 1.25f;
+}
+
+KERNEL march(Scaled p, OUT(float) image) {
+    float vx = X * p.a - 0.5f, vy = 0.1f - Y * p.a, dz = 1.0f / length(vx, vy, 1.0f), dx = vx * dz, dy = vy * dz;
+    float t = 0, shade = 1;
+    for (int i = 0; i < 96 && t < 30.0f; i++) {
+        float x = 0.2f + dx * t, y = 2.0f + dy * t, z = 0.0f + dz * t, gap = field(x, y, z);
+        if (gap < 0.001f) {
+            shade = (field(x + 0.05f, y + 0.08f, z - 0.03f) - gap) * 10.0f;
+            break;
+        }
+        t += gap;
+    }
+    image[Y * p.n + X] = shade;
+}

@@ -1,4 +1,4 @@
-//! The peers that are programs of their own: CUDA C++, Python and wgpu.
+//! The peers that are programs of their own: CUDA C++, Python, CubeCL and wgpu.
 //!
 //! A peer whose tool is not installed is skipped aloud. One that fails is an error.
 
@@ -34,7 +34,7 @@ macro_rules! source {
 pub(crate) use source;
 
 /// What a peer printed, as lines of a key, a space and a number. Empty if the peer was skipped.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Figures(Option<HashMap<String, f64>>);
 
 impl Figures {
@@ -56,7 +56,13 @@ impl Figures {
     }
 }
 
-fn succeeded(output: Output) -> Result<String> {
+/// The program of a crate in `peers/`: its release build there, or else the one on the PATH.
+fn rust_peer(name: &str) -> Command {
+    let built = format!("{}/peers/{name}/target/release/{name}-peer", env!("CARGO_MANIFEST_DIR"));
+    Command::new(if fs::exists(&built).unwrap_or(false) { built } else { format!("{name}-peer") })
+}
+
+pub fn succeeded(output: Output) -> Result<String> {
     ensure!(
         output.status.success(),
         "{}\n{}",
@@ -72,11 +78,13 @@ pub struct Peers {
     folder: tempfile::TempDir,
     /// The builds that were started, each with its compiler until that has been waited for.
     builds: HashMap<&'static str, Option<Child>>,
+    cubecl: Option<Figures>,
 }
 
 impl Peers {
     pub fn new(enabled: bool) -> Result<Self> {
-        let peers = Self { enabled, folder: tempfile::tempdir()?, builds: HashMap::new() };
+        let (folder, builds) = (tempfile::tempdir()?, HashMap::new());
+        let peers = Self { enabled, folder, builds, cubecl: None };
         peers.unpack(&source!("common.cuh"))?;
         peers.unpack(&source!("common.py"))?;
         Ok(peers)
@@ -122,6 +130,20 @@ impl Peers {
     pub fn cuda(&mut self, source: &Source, arguments: &[&str]) -> Result<Figures> {
         let Some(program) = self.built(source)? else { return Ok(Figures::default()) };
         Figures::of(Command::new(program).args(arguments).current_dir(&self.folder))
+    }
+
+    /// What `peers/cubecl` measures on the first CUDA GPU. It runs once.
+    pub fn cubecl(&mut self) -> Result<Figures> {
+        if self.enabled && self.cubecl.is_none() {
+            self.cubecl = Some(match Figures::of(&mut rust_peer("cubecl")) {
+                Err(error) if error.is::<std::io::Error>() => {
+                    println!("  skipped CubeCL: cubecl-peer is neither built nor on the PATH");
+                    Figures::default()
+                }
+                figures => figures?,
+            });
+        }
+        Ok(self.cubecl.clone().unwrap_or_default())
     }
 
     /// Runs a Python script, if the package that it `needs` is installed.

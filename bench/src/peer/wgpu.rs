@@ -1,7 +1,7 @@
 //! Drives `peers/wgpu`, a program of its own so that wgpu changes nothing in how isokern is built.
 
 use std::io::{Read, Write};
-use std::process::{Child, ChildStdin, ChildStdout, Command, Stdio};
+use std::process::{Child, ChildStdin, ChildStdout, Stdio};
 
 use anyhow::{Context, Result};
 
@@ -24,8 +24,7 @@ impl Wgpu {
     }
 
     fn spawn(cpu: bool) -> Result<Self> {
-        let built = concat!(env!("CARGO_MANIFEST_DIR"), "/peers/wgpu/target/release/wgpu-peer");
-        let mut command = Command::new(if std::fs::exists(built)? { built } else { "wgpu-peer" });
+        let mut command = super::rust_peer("wgpu");
         command.arg(if cpu { "cpu" } else { "gpu" }).stdin(Stdio::piped()).stdout(Stdio::piped());
         let mut child = command.spawn().context("wgpu-peer is neither built nor on the PATH")?;
         let (input, output) = child.stdin.take().zip(child.stdout.take()).context("no pipes")?;

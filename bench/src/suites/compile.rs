@@ -1,5 +1,6 @@
-//! Cold compilation: of a small kernel beside NVRTC, and our share of a large one.
+//! Cold compilation: of a small kernel, of a large one, and of a Rust program that uses isokern.
 
+use std::process::Command;
 use std::time::SystemTime;
 
 use anyhow::{Result, ensure};
@@ -8,7 +9,7 @@ use isokern::{Device, Emit, Grid, Options, Program, args};
 use super::Suite;
 use crate::bench::Bench;
 use crate::data;
-use crate::peer::{Source, source};
+use crate::peer::{Source, source, succeeded};
 use crate::report::Row;
 use crate::timing::{median, once};
 
@@ -69,13 +70,45 @@ fn small(bench: &mut Bench, device: &Device) -> Result<()> {
         times.push(seconds);
     }
     let (work, ours) = ("A small kernel, cold", median(times.split_off(1)));
-    let row = match bench.on_cuda() {
-        true => {
-            Row::time(work, ours, "NVRTC", bench.peers.cuda(&NVRTC, &[])?.get("small")?).target(3.0)
-        }
-        false => Row::time(work, ours, "", None),
+    let method = "From source to a loaded function, with a new constant each time: the median of nine, after the first.";
+    if bench.on_cuda() {
+        let nvrtc = bench.peers.cuda(&NVRTC, &[])?.get("small")?;
+        bench.record(Row::time(work, ours, "NVRTC", nvrtc).target(3.0).method(method));
+        let cubecl = bench.peers.cubecl()?.get("small")?;
+        bench.record(Row::time(work, ours, "CubeCL", cubecl).method(method));
+    } else {
+        bench.record(Row::time(work, ours, "", None).method(method));
+    }
+    Ok(())
+}
+
+fn build(bench: &mut Bench) -> Result<()> {
+    let seconds = |name: &str| -> Result<f64> {
+        let manifest = format!("{}/peers/{name}/Cargo.toml", env!("CARGO_MANIFEST_DIR"));
+        let target = tempfile::tempdir()?;
+        let cargo = |args: &[&str]| {
+            let mut cargo = Command::new("cargo");
+            cargo.args(args).args(["--manifest-path", &manifest]);
+            succeeded(cargo.env("CARGO_TARGET_DIR", target.path()).output()?)
+        };
+        cargo(&["fetch"])?;
+        let (built, seconds) = once(|| cargo(&["build", "--release"]));
+        built.map(|_| seconds)
     };
-    bench.record(row.method("From source to a loaded function, with a new constant each time: the median of nine, after the first."));
+    if !std::fs::exists(env!("CARGO_MANIFEST_DIR"))? {
+        println!("  skipped the builds: they need the repository");
+        return Ok(());
+    }
+    let cubecl = bench.peers.enabled.then(|| seconds("cubecl")).transpose()?;
+    let row = Row::time(
+        "A clean release build of a CUDA program",
+        seconds("smallest")?,
+        "CubeCL",
+        cubecl,
+    );
+    bench.record(row.target(2.0).method(
+        "`bench/peers/smallest`, with only the `cuda` feature, and `bench/peers/cubecl`. Each maps and sums.",
+    ));
     Ok(())
 }
 
@@ -117,5 +150,8 @@ fn run(bench: &mut Bench) -> Result<()> {
     )?;
     bench.case("small", |bench| small(bench, &device));
     bench.case("large", |bench| large(bench, &device));
+    if bench.on_cpu() {
+        bench.case("build", build);
+    }
     Ok(())
 }

@@ -16,6 +16,9 @@ pub const SUITE: Suite =
     Suite { name: "runtime", title: "Launches, transfers and the cache", cuda: &[CUDA], run };
 const CUDA: Source = source!("runtime.cu", "-lnvrtc", "-lcuda");
 
+const CUBECL: &str = "The same work in CubeCL 0.10, with unchecked launches. It uploads from a vector that it may \
+                      keep, and downloads into memory of its own.";
+
 const AXPY: &str = "
 @group(0) @binding(0) var<uniform> a: u32;
 @group(0) @binding(1) var<storage> x: array<u32>;
@@ -44,6 +47,15 @@ fn versus(work: &str, ours: f64, peer: &str, theirs: Option<f64>, target: Option
     Row::time(work, ours, theirs.map_or("", |_| peer), theirs).target(theirs.and(target))
 }
 
+/// Adds a row beside CubeCL on a CUDA GPU.
+fn beside_cubecl(bench: &mut Bench, work: &str, ours: f64, key: &str) -> Result<()> {
+    if bench.on_cuda() {
+        let theirs = bench.peers.cubecl()?.get(key)?;
+        bench.record(Row::time(work, ours, "CubeCL", theirs).method(CUBECL));
+    }
+    Ok(())
+}
+
 fn launches(bench: &mut Bench, cuda: &Figures) -> Result<()> {
     const RECORDED: u32 = 100;
     let (device, driver) = (bench.device.clone(), cuda.get("launch")?);
@@ -64,7 +76,7 @@ fn launches(bench: &mut Bench, cuda: &Figures) -> Result<()> {
     for (work, ours, target) in rows {
         bench.record(versus(work, ours, "cuLaunchKernel", driver, Some(target)).method(method));
     }
-    Ok(())
+    beside_cubecl(bench, rows[0].0, direct, "launch")
 }
 
 fn round_trip(bench: &mut Bench, cuda: &Figures) -> Result<()> {
@@ -90,6 +102,7 @@ fn round_trip(bench: &mut Bench, cuda: &Figures) -> Result<()> {
         ("1,024 floats: `stage`, exp, `read_back`", direct),
     ] {
         bench.record(versus(work, ours, "CUDA C++", theirs, Some(2.0)).method(method));
+        beside_cubecl(bench, work, ours, "trip")?;
     }
     Ok(())
 }
@@ -111,6 +124,9 @@ fn transfers(bench: &mut Bench, cuda: &Figures) -> Result<()> {
             let row = Row::rate(format!("{work} {size}"), rate(ours), "cudaMemcpy", theirs, "GB/s");
             let row = row.target((power == 30).then_some(target));
             bench.record(row.method("From and to a plain slice that has been touched."));
+            if power == 30 {
+                beside_cubecl(bench, &format!("{work} {size}"), ours, &format!("{key}{power}"))?;
+            }
         }
     }
     bench.device.trim();
@@ -121,7 +137,7 @@ fn allocation(bench: &mut Bench, cuda: &Figures) -> Result<()> {
     let ours = bench.seconds(|| bench.device.zeros::<u8>(1 << 20))?;
     let theirs = cuda.get("allocate")?;
     bench.record(versus("Allocate and free 1 MiB", ours, "cudaMallocAsync", theirs, Some(3.0)));
-    Ok(())
+    beside_cubecl(bench, "Allocate and free 1 MiB", ours, "allocate")
 }
 
 fn resident_bytes() -> Result<f64> {

@@ -117,6 +117,19 @@ fn sparse(rows: usize) -> Problem {
     }
 }
 
+/// Eight particles to a cell, in the order of their cells, as a simulation keeps them.
+fn particles(n: usize) -> Problem {
+    let side = 1 << (n / 8).ilog2().div_ceil(3);
+    let mut particles = data::floats(4 * n, 1, 0.0..1.0);
+    for (index, particle) in particles.chunks_mut(4).enumerate() {
+        (0..3).for_each(|axis| {
+            particle[axis] += (index / 8 / usize::pow(side, axis as u32) % side) as f32
+        });
+    }
+    let params = vec![n as u32, side as u32];
+    Problem { params, ..Problem::linear(n, &[], vec![bytemuck::cast_vec(particles)], side.pow(3)) }
+}
+
 macro_rules! cases {
     ($($name:ident, $agreement:ident, $sizes:expr, $problem:expr;)*) => {
         pub const CASES: &[Case] = &[$(Case {
@@ -161,4 +174,35 @@ cases! {
         let inputs = vec![floats(rows * 1000, 1, -4.0..4.0)];
         Problem::new(format!("{rows} x 1000"), &[1000], inputs, rows * 1000, [rows, 1])
     };
+    attention, Nearly, [12, 17], |n| {
+        let inputs = (1..4).map(|seed| signed(32 * n, seed)).collect();
+        Problem::new(format!("{} heads of 512", n / 512), &[512, 0.177f32.to_bits()], inputs, 32 * n, [8, n / 512])
+    };
+    fft, WhenExact, [11, 14], |count| {
+        let angles = (0..256).map(|k| -std::f32::consts::PI * k as f32 / 256.0);
+        let twiddles = angles.flat_map(|angle| [angle.cos(), angle.sin()]).map(f32::to_bits).collect();
+        let inputs = vec![signed(count * 1024, 1), twiddles];
+        Problem::new(format!("{count} x 512"), &[count as u32], inputs, count * 1024, [count, 1])
+    };
+    splat, WhenExact, [18, 21], particles;
+    median, Always, [10, 12], |n| Problem::square(n, &[], vec![signed(n * n, 1)], [16, 16]);
+    sha256, Always, [17, 21], |n| Problem::linear(n, &[], vec![words(72, 1), words(16 * n, 2)], 8 * n);
+    kmeans, Chaotic, [16, 20], |n| Problem {
+        params: vec![n as u32, 12, 50],
+        ..Problem::linear(n, &[], vec![signed(12 * n, 1), signed(12 * 50, 2)], n)
+    };
+    boltzmann, WhenExact, [9, 11], |n| Problem {
+        output_len: 9 * n * n,
+        ..Problem::square(n, &[1.2f32.to_bits()], vec![floats(9 * n * n, 1, 0.05..0.15)], [64, 4])
+    };
+    quantised, Nearly, [12, 15], |rows| {
+        let inputs = vec![words(rows * 512, 1), signed(rows * 128, 2), signed(4096, 3)];
+        Problem::new(format!("{rows} x 4096"), &[512], inputs, rows, [rows, 1])
+    };
+    search, Always, [18, 22], |n| {
+        let mut sorted = words(n, 1);
+        sorted.sort_unstable();
+        Problem::linear(n, &[], vec![sorted, words(n, 2)], n)
+    };
+    march, Chaotic, [9, 12], |n| Problem::square(n, &[(1.0 / n as f32).to_bits()], vec![], [8, 8]);
 }

@@ -33,7 +33,8 @@ const AGAINST_NVCC: Contest = Contest {
     mode: "",
     targets: [None, Some(1.0)],
     method: "The kernels of `bench/kernels/`, line for line in CUDA C++ with `__restrict__` and no bounds checks, \
-             built with `--fmad=false`. Each of our results has the same bits on the CPU.",
+             built with `--fmad=false`. Ours are timed once the defaults have specialised them, and give the same \
+             bits on the CPU.",
 };
 const WGPU_METHOD: &str = "The same WGSL on wgpu 31, with validation layers off and many dispatches in one pass. \
                            Its driver fuses and approximates, as `Math::Fast` may.";
@@ -91,7 +92,11 @@ impl<'a> Loaded<'a> {
 
     fn seconds(&self, bench: &Bench) -> Result<f64> {
         let arguments = self.arguments();
-        bench.seconds(|| self.kernel.launch(Grid::groups(self.problem.groups), &arguments))
+        let launch = || self.kernel.launch(Grid::groups(self.problem.groups), &arguments);
+        // Running is what earns a kernel its variant.
+        bench.seconds(launch)?;
+        self.kernel.wait_for_variants()?;
+        bench.seconds(launch)
     }
 }
 
@@ -144,7 +149,10 @@ impl Run {
         let measure = |bench: &Bench, math| -> Result<_> {
             let loaded = Loaded::new(&bench.device, case, &problem, math)?;
             check(case, math, &loaded.output()?, &expected)?;
-            Ok((loaded.seconds(bench)?, loaded.kernel.workgroup_size()))
+            let seconds = loaded.seconds(bench)?;
+            let again = Loaded::new(&bench.device, case, &problem, math)?;
+            check(case, math, &again.output()?, &expected).context("specialised")?;
+            Ok((seconds, loaded.kernel.workgroup_size()))
         };
         let (ours, workgroup) = measure(bench, Math::Exact)?;
         let mut record = |bench: &mut Bench, contest: &'static Contest, ours, peer, theirs| {
