@@ -22,5 +22,6 @@ mod reductions;
 mod replay;
 mod specialisation;
 mod threads;
+mod trees;
 #[cfg(feature = "wgpu")]
 mod wgpu;
