@@ -13,7 +13,7 @@ mod vectorise;
 use serde::{Deserialize, Serialize};
 
 use crate::ir::{Builder, Inst, Module, Op, Pure, Space, SubgroupOp, Type};
-use crate::{Result, Target, passes};
+use crate::{Result, Scalar, Target, passes};
 use plan::Plan;
 
 /// The instructions that code may use, beyond its architecture's baseline.
@@ -64,8 +64,24 @@ pub struct Range {
     pub row: [u32; 2],
     /// The size of the whole grid.
     pub counts: [u32; 3],
+    /// The line of each workgroup to run, below [`Code::lines`].
+    pub line: u32,
+    /// The buffers that other threads use meanwhile.
+    pub sharing: Sharing,
     /// The address of [`Code::tables`].
     pub tables: u64,
+}
+
+/// The buffers that other threads use during a call. Atomics on the rest take no lock.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[repr(u32)]
+pub enum Sharing {
+    /// None.
+    Nothing,
+    /// All but the [`Code::totals`].
+    AllButTotals,
+    /// All.
+    All,
 }
 
 /// A function that code calls where the processor has no instruction for it.
@@ -112,6 +128,11 @@ pub struct Code {
     pub values_offset: usize,
     /// The workgroups along x that run together.
     pub group_step: u32,
+    /// The parts of a workgroup that separate calls run, in any order.
+    pub lines: u32,
+    /// The slots and elements of the buffers that the kernel only adds to, never learning what they
+    /// hold. A thread may add to zeros of its own instead, and add those to the buffer at the end.
+    pub totals: Vec<(u32, Scalar)>,
     /// Whether a workgroup may wait for an earlier one.
     pub waits: bool,
 }
@@ -131,6 +152,8 @@ pub fn emit(module: Module, processor: &Processor) -> Result<Code> {
         values_offset: plan.values,
         group_step: plan.group_step,
         waits: plan.waits,
+        lines: plan.lines,
+        totals: plan.totals.iter().map(|&(_, total)| total).collect(),
         tables: plan.tables,
         ..Code::default()
     };
@@ -157,7 +180,11 @@ fn prepare(
     passes::expand(&mut module, |inst: &Inst, builder: &Builder| match inst.op {
         Op::Pure(Pure::UMulHigh | Pure::SMulHigh) => builder.ty(inst.args[0]) == Type::I64,
         Op::Pure(Pure::CountOnes) => avx512 && !processor.has("avx512vpopcntdq"),
-        Op::Pure(Pure::UDiv | Pure::URem | Pure::SDiv | Pure::SRem) => true,
+        // The lanes of an index may well share their quotient by a larger constant.
+        Op::Pure(Pure::UDiv | Pure::URem | Pure::SDiv | Pure::SRem) => builder
+            .module
+            .constant(inst.args[1])
+            .is_some_and(|divisor| !(129..1 << 16).contains(&divisor)),
         Op::Pure(Pure::UDot4 | Pure::SDot4 | Pure::ReverseBits) => true,
         Op::Subgroup(SubgroupOp::Match | SubgroupOp::MatrixMulAdd(_)) | Op::LoadTile { .. } => true,
         Op::Clear(var) => private[var.as_u32() as usize],

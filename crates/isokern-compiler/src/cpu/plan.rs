@@ -4,10 +4,13 @@
 //! address and size, the value block, workgroup memory, and the frames. A frame belongs to one
 //! gang: where it carries on, its private variables, and what it keeps across barriers and calls.
 
-use cranelift_entity::{EntityRef, SecondaryMap};
+use cranelift_entity::{EntityRef, EntitySet, SecondaryMap};
 
 use super::lanes::Function;
-use crate::ir::{AtomicOp, Func, Inst, Module, Op, SUBGROUP_SIZE, Space, Var};
+use crate::Scalar;
+use crate::ir::{
+    AtomicOp, Func, Inst, Kind, Module, Op, Reduction, SUBGROUP_SIZE, Space, Value, Var,
+};
 
 /// Bytes that stay zero, for loads that are out of bounds.
 pub(super) const ZEROS: usize = 64;
@@ -36,6 +39,10 @@ pub(super) struct Plan {
     /// The workgroups that run together, and the gangs that they take.
     pub group_step: u32,
     pub gangs: u32,
+    /// Into how many calls each workgroup is split, so that memory is swept along whole rows.
+    pub lines: u32,
+    /// The buffers that are only added to, with their slots and elements.
+    pub totals: Vec<(Var, (u32, Scalar))>,
     /// Whether gangs wait for each other.
     pub barriers: bool,
     /// Whether a workgroup may wait for an earlier one.
@@ -52,10 +59,11 @@ pub(super) struct Plan {
 impl Plan {
     /// A plan for gangs of `vectors` vectors, unless the kernel needs another number.
     pub fn new(module: &Module, avx512: bool, vectors: usize) -> Self {
-        let (mut subgroups, mut barriers, mut waits) = (false, false, false);
+        let (mut subgroups, mut barriers, mut waits, mut loops) = (false, false, false, false);
         module.for_each_inst(&mut |inst| match &inst.op {
             Op::Subgroup(_) => subgroups = true,
             Op::Barrier => barriers = true,
+            Op::Construct(construct) => loops |= matches!(construct.kind, Kind::Loop(_)),
             Op::Fence | Op::Atomic(_, AtomicOp::Exchange | AtomicOp::CompareExchange) => {
                 waits = true
             }
@@ -79,6 +87,9 @@ impl Plan {
             _ => wanted.min(count.next_power_of_two()).max(lanes),
         };
         let gangs = if spans_groups { count / row } else { count.div_ceil(width) } as u32;
+        // A kernel with loops may well read much that the rows of a workgroup share.
+        let sweeps = independent && !loops && (spans_groups || row.is_multiple_of(width));
+        let lines = if sweeps { (count / row) as u32 } else { 1 };
 
         let values = (BUFFERS + 16 * module.interface.buffer_count as usize).next_multiple_of(64);
         let mut frames = (values + module.interface.value_bytes as usize).next_multiple_of(64);
@@ -109,7 +120,9 @@ impl Plan {
             vectors: width / lanes,
             spans_groups,
             group_step: if spans_groups { (width / row) as u32 } else { 1 },
-            gangs,
+            gangs: gangs / lines,
+            lines,
+            totals: totals(module),
             barriers: barriers && gangs > 1,
             waits,
             offsets,
@@ -153,4 +166,32 @@ impl Plan {
     pub fn ends_phase(&self, inst: &Inst) -> bool {
         matches!(inst.op, Op::Call(_)) || self.barriers && matches!(inst.op, Op::Barrier)
     }
+}
+
+/// The values that something reads.
+pub(super) fn used_values(module: &Module) -> EntitySet<Value> {
+    let mut used = EntitySet::new();
+    module.for_each_inst(&mut |inst| used.extend(inst.operands()));
+    for function in module.functions.values() {
+        function.body.for_each_exit(&mut |exit| used.extend(exit.args().iter().copied()));
+    }
+    used
+}
+
+fn totals(module: &Module) -> Vec<(Var, (u32, Scalar))> {
+    let (used, mut others) = (used_values(module), EntitySet::new());
+    module.for_each_inst(&mut |inst| {
+        let adds =
+            matches!(inst.op, Op::Atomic(_, AtomicOp::Combine(Reduction::Add | Reduction::FAdd)));
+        if !adds || inst.results.iter().any(|&result| used.contains(result)) {
+            others.extend(inst.op.var());
+        }
+    });
+    let total = |var: Var| match module.variables[var].space {
+        Space::Buffer { slot, .. } if !others.contains(var) => {
+            Some((var, (slot, module.variables[var].layout.scalar()?)))
+        }
+        _ => None,
+    };
+    module.used_variables().into_iter().filter_map(total).collect()
 }

@@ -81,6 +81,18 @@ impl Selector<'_> {
         }
     }
 
+    pub fn rows(&mut self, value: Val, mem: Mem, args: &[Val]) {
+        let first = Inst::new(evex(0xf3, 0x0f6f).xmm()).rm(self.address(mem, args, 0));
+        let mut rows = self.compute(ZMM, first);
+        for place in 1..4 {
+            let result = if place == 3 { self.result(value, 0) } else { self.temporary(ZMM) };
+            let insert = Inst::new(evex(0x66, 0x3a38)).reg(defined(result)).vvvv(used(rows));
+            let insert = insert.rm(self.address(mem, &[args[0], args[1 + place]], 0));
+            self.push(insert.byte(place as u8));
+            rows = result;
+        }
+    }
+
     pub fn broadcast(&mut self, value: Val, mem: Mem, args: &[Val]) {
         let opcode = evex(0x66, 0x3858 + u16::from(mem.bytes == 8)).w(mem.bytes == 8);
         let inst =

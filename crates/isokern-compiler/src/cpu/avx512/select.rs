@@ -120,6 +120,7 @@ impl Selector<'_> {
         let node = &self.function.nodes[value];
         match node.op {
             Op::Fixed(mem) | Op::Load(mem) => self.load(value, mem, &node.args),
+            Op::Rows(mem) => self.rows(value, mem, &node.args),
             Op::Broadcast(mem) => self.broadcast(value, mem, &node.args),
             Op::Store(mem) => self.store(mem, &node.args),
             Op::Atomic(op, mem) => self.atomic(value, op, mem, &node.args),
@@ -161,8 +162,10 @@ impl Selector<'_> {
         self.uses[value] == (1, Some(self.block))
     }
 
+    /// Whether a value is made in the loop that the node being selected is in.
     pub fn is_local(&self, value: Val) -> bool {
-        self.uses[value].1 == Some(self.block)
+        let depth = |block| self.function.blocks[block].loop_depth;
+        self.uses[value].1.is_some_and(|block| depth(block) == depth(self.block))
     }
 
     pub fn is_scratch(&self, value: Val) -> bool {

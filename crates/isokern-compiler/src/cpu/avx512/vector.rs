@@ -5,7 +5,7 @@ use regalloc2::VReg;
 use super::encode::{GPR, Inst, K, Opcode, Rm, ZMM, evex, legacy, vex};
 use super::select::{Selector, defined, direct, halves, used};
 use crate::cpu::lanes::{Node, Op, Ty, Val, floats};
-use crate::ir::Pure;
+use crate::ir::{Pure, Type, evaluate};
 
 /// An operation on floats that has a form for each width.
 fn float(code: u16, wide: bool) -> Opcode {
@@ -192,6 +192,9 @@ impl Selector<'_> {
                     .rm(self.source(rotated, half))
                     .byte(count);
             }
+            (And | Or | Xor, _) if let Some(inst) = self.ternary(op, result, half, [a, b]) => {
+                return inst;
+            }
             (Shl | UShr | SShr, Some(count)) => {
                 let code = 0x0f72 + u16::from(wide && op != SShr);
                 let digit = match op {
@@ -224,6 +227,32 @@ impl Selector<'_> {
             _ => self.binary(plain(op, wide), [a, b], half),
         };
         inst.reg(defined(result))
+    }
+
+    /// A bitwise operation together with one that only it uses, as a truth table of three inputs.
+    fn ternary(
+        &mut self,
+        outer: Pure,
+        result: VReg,
+        half: usize,
+        [a, b]: [Val; 2],
+    ) -> Option<Inst> {
+        use Pure::*;
+        let function = self.function;
+        let (inner, [x, y], z) = [[a, b], [b, a]].into_iter().find_map(|[nested, z]| {
+            let made = |op| Some((op, function.made_by::<2>(op, nested)?, z));
+            let found = [And, Or, Xor].into_iter().find_map(made)?;
+            (self.owns(nested) && self.rotation(found.1[0], found.1[1]).is_none()).then_some(found)
+        })?;
+        // The first input is overwritten, and the last may be in memory.
+        let mut inputs = [x, y, z];
+        inputs.sort_by_key(|&input| (function.is_constant(input), !self.owns(input)));
+        let column = |value| [0xf0, 0xcc, 0xaa][inputs.iter().take_while(|&&v| v != value).count()];
+        let apply = |op, a, b| evaluate(op, Type::I32, Type::I32, [a, b, 0]);
+        let table = apply(outer, apply(inner, column(x), column(y)), column(z));
+        let inst = Inst::new(evex(0x66, 0x3a25).w(function.ty(a) == Ty::V64)).byte(table as u8);
+        let inst = inst.reg(used(self.part(inputs[0], half)));
+        Some(self.binary(inst, [inputs[1], inputs[2]], half).over(result))
     }
 
     /// What two shifts rotate, and how far to the left.

@@ -235,7 +235,7 @@ impl Translator<'_> {
         let (ty, args) = (part_types(node.ty)[0], &node.args);
         let value = match node.op {
             Op::Pure(op) => return self.pure(op, node.ty, args),
-            Op::Fixed(mem) | Op::Load(mem) => return self.load(mem, node.ty, args),
+            Op::Fixed(mem) | Op::Load(mem) | Op::Rows(mem) => return self.load(mem, node.ty, args),
             Op::Broadcast(mem) => {
                 let scalar = self.load(mem, node.ty.scalar(), args)[0];
                 self.cursor.ins().splat(ty, scalar)

@@ -31,6 +31,8 @@ pub(in crate::cpu) struct Builder {
     lazy_nodes: FxHashMap<Node, Val>,
     placed_nodes: FxHashMap<Node, Val>,
     pattern_ids: FxHashMap<Pattern, PatternId>,
+    /// For a condition, the last block that was entered because it held.
+    passed: FxHashMap<Val, Block>,
     /// Each block's immediate dominator, and its depth in their tree.
     tree: SecondaryMap<Block, (Option<Block>, usize)>,
     /// The dominators of the current block, from the entry to itself.
@@ -58,6 +60,7 @@ impl Builder {
             lazy_nodes: FxHashMap::default(),
             placed_nodes: FxHashMap::default(),
             pattern_ids: FxHashMap::default(),
+            passed: FxHashMap::default(),
             tree: SecondaryMap::new(),
             path: Vec::new(),
             preheaders: Vec::new(),
@@ -158,11 +161,19 @@ impl Builder {
         targets[1]
     }
 
+    /// Whether every way here has found a condition to be true.
+    pub fn has_passed(&self, condition: Val) -> bool {
+        self.passed.get(&condition).is_some_and(|&block| self.dominates(block))
+    }
+
     /// Continues where every condition is true. Returns the blocks, laid out, where one is not.
     pub fn branch_all(&mut self, conditions: &[Val], rarely_false: bool) -> Vec<Block> {
         let mut failures = Vec::new();
         for &condition in conditions {
-            failures.push(self.branch(condition, rarely_false));
+            if !self.has_passed(condition) {
+                failures.push(self.branch(condition, rarely_false));
+                self.passed.insert(condition, self.current());
+            }
         }
         let success = self.current();
         failures.iter().for_each(|&block| self.start(block));

@@ -140,6 +140,8 @@ pub(super) enum Op {
     Fixed(Mem),
     /// A load. A third argument masks it: lanes left out touch nothing, and give zero.
     Load(Mem),
+    /// Loads four elements at each of the `I64` indices after the pointer, end to end.
+    Rows(Mem),
     /// Loads one element into every lane.
     Broadcast(Mem),
     /// Stores the third argument. A fourth masks it.

@@ -1,6 +1,7 @@
 //! Estimates what a function asks of the registers.
 
-use cranelift_entity::SecondaryMap;
+use cranelift_entity::{EntitySet, SecondaryMap};
+use rustc_hash::FxHashSet;
 
 use super::{Function, Ty, Val};
 
@@ -9,27 +10,36 @@ const OUTER_LOOPS: u32 = 2;
 
 impl Function {
     /// The most vectors and masks that are live at once in the kernel's most deeply nested code,
-    /// leaving out those that are the same for every gang.
+    /// leaving out those that are the same for every gang, or that only outlast a loop.
     pub fn pressure(&self) -> (usize, usize) {
-        let blocks = || self.order.iter().map(|&block| &self.blocks[block]).filter(|b| !b.cold);
-        let deepest = blocks().map(|block| block.loop_depth).max().unwrap_or(0);
-        let (mut live, mut counts, mut most) = (SecondaryMap::<Val, bool>::new(), [0, 0], [0, 0]);
-        let mut counted = SecondaryMap::<Val, bool>::new();
-        for block in blocks().filter(|block| block.loop_depth >= OUTER_LOOPS) {
+        let hot = || self.order.iter().map(|&id| (id, &self.blocks[id])).filter(|(_, b)| !b.cold);
+        let deepest = hot().map(|(_, block)| block.loop_depth).max().unwrap_or(0);
+        let mut sizes = SecondaryMap::<Val, [usize; 2]>::new();
+        for (_, block) in hot().filter(|(_, block)| block.loop_depth >= OUTER_LOOPS) {
             for &value in block.params.iter().chain(&block.nodes) {
-                counted[value] = self.ty(value).is_vector() && self.uniform(value).is_none();
+                sizes[value] = match self.ty(value) {
+                    _ if self.uniform(value).is_some() => continue,
+                    Ty::Mask => [0, 1],
+                    Ty::V32 => [1, 0],
+                    Ty::V64 => [2, 0],
+                    _ => continue,
+                };
             }
         }
-        for block in blocks().rev() {
+        let (mut live, mut seen) = (FxHashSet::default(), EntitySet::new());
+        let (mut counts, mut most) = ([0, 0], [0, 0]);
+        for (id, block) in hot().rev() {
+            seen.insert(id);
+            if matches!(block.end.successors(), [next] if !seen.contains(*next)) {
+                (live, counts) = Default::default();
+            }
             let mut set = |value: Val, now: bool| {
-                if counted[value] && std::mem::replace(&mut live[value], now) != now {
-                    let ty = self.ty(value);
-                    let (count, size) = (&mut counts[usize::from(ty == Ty::Mask)], ty.bytes() / 4);
-                    *count =
-                        if now { *count + usize::from(size) } else { *count - usize::from(size) };
-                }
-                if block.loop_depth + 1 >= deepest {
-                    most = [most[0].max(counts[0]), most[1].max(counts[1])];
+                let changed = if now { live.insert(value) } else { live.remove(&value) };
+                for (kind, size) in sizes[value].into_iter().enumerate().filter(|_| changed) {
+                    counts[kind] = if now { counts[kind] + size } else { counts[kind] - size };
+                    if block.loop_depth + 1 >= deepest {
+                        most[kind] = counts[kind].max(most[kind]);
+                    }
                 }
             };
             block.end.operands().iter().for_each(|&value| set(value, true));

@@ -12,6 +12,7 @@ use crate::ir::{Access, Pure, Space};
 /// Offsets below this fit an instruction, with room to spare.
 const MAX_OFFSET: i64 = 1 << 26;
 
+#[derive(Clone)]
 pub(super) struct Address {
     pub pointer: Val,
     pub mem: Mem,
@@ -93,10 +94,8 @@ impl Vectoriser<'_> {
         let room = self.b.with(Pure::UShr, room, bytes.ilog2().into());
         let extent = if huge { room } else { self.b.op(Pure::Truncate, Ty::I32, &[room]) };
 
-        let guard = match access.guard {
-            Some(guard) => self.get(guard),
-            None => self.constant(Ty::Mask, 1),
-        };
+        let guard = access.guard.map(|guard| self.get(guard)).filter(|guard| !self.assume(guard));
+        let guard = guard.unwrap_or_else(|| self.constant(Ty::Mask, 1));
         Address {
             pointer,
             mem: Mem { bytes: bytes as u8, offset: offset as i32 },

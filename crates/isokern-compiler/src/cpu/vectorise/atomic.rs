@@ -1,8 +1,11 @@
-//! Atomic operations, a lane at a time. Only those on storage need the processor's own.
+//! Atomic operations, a lane at a time. Only memory that threads share needs the processor's own.
+
+use std::mem::offset_of;
 
 use super::address::Address;
 use super::{Gang, Vectoriser};
 use crate::cpu::lanes::{Atomic, Op, Ty, Val};
+use crate::cpu::{Range, Sharing};
 use crate::ir::{Access, AtomicOp, Pure, Reduction};
 
 impl Vectoriser<'_> {
@@ -15,15 +18,39 @@ impl Vectoriser<'_> {
         used: bool,
     ) -> Option<Gang> {
         let address = self.address(access);
+        let run = |this: &mut Self, address: &Address| {
+            this.update_all(address, op, &args, used).into_iter().collect()
+        };
+        let mut conditions = Vec::new();
+        if !address.owned {
+            let sharing = self.b.fixed(Ty::I32, self.scratch, offset_of!(Range, sharing));
+            let most = if self.plan.totals.iter().any(|(var, _)| *var == access.var) {
+                Sharing::AllButTotals
+            } else {
+                Sharing::Nothing
+            };
+            conditions.push(self.b.with(Pure::ULe, sharing, most as u64));
+        }
+        let alone = Address { owned: true, ..address.clone() };
+        self.either(Some(conditions), |this| run(this, &alone), |this| run(this, &address)).pop()
+    }
+
+    fn update_all(
+        &mut self,
+        address: &Address,
+        op: AtomicOp,
+        args: &[Gang],
+        used: bool,
+    ) -> Option<Gang> {
         if let (AtomicOp::Combine(reduction), Some(index)) = (op, self.uniform(&address.index))
             && reduction != Reduction::FAdd
             && (used || address.ty == Ty::V32)
         {
-            return self.combine_once(&address, index, reduction, &args[0], used);
+            return self.combine_once(address, index, reduction, &args[0], used);
         }
-        let inputs: Vec<_> = [&address.index].into_iter().chain(&args).collect();
+        let inputs: Vec<_> = [&address.index].into_iter().chain(args).collect();
         self.each_lane(&address.valid, &inputs, used.then_some(address.ty), |this, scalars| {
-            this.update(&address, scalars[0], op, &scalars[1..])
+            this.update(address, scalars[0], op, &scalars[1..])
         })
     }
 

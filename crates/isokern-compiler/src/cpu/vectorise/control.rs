@@ -53,8 +53,21 @@ pub(super) struct Flow {
     occupied: bool,
     waiting: Waiting,
     meetings: Vec<Meeting>,
-    /// What earlier attempts at each loop found that it must carry.
-    carried: FxHashMap<(Label, Slot), Carry>,
+    /// What earlier attempts at each loop found that it must carry, in a second copy or not.
+    carried: FxHashMap<(Label, bool, Slot), Carry>,
+}
+
+/// Who runs and who waits at some point.
+pub(super) struct State(Gang, bool, Waiting);
+
+impl Flow {
+    pub fn state(&self) -> State {
+        State(self.active.clone(), self.occupied, self.waiting.clone())
+    }
+
+    pub fn restore(&mut self, state: State) {
+        State(self.active, self.occupied, self.waiting) = state;
+    }
 }
 
 fn party(waiting: &Waiting, meeting: usize) -> Option<&Rc<Party>> {
@@ -69,6 +82,11 @@ fn is_cheap(insts: &[Inst]) -> bool {
     insts.len() <= UNGUARDED_INSTS && insts.iter().all(|inst| matches!(inst.op, Op::Pure(_)))
 }
 
+/// Whether a side of a branch goes anywhere but to its end.
+fn escapes(construct: &Construct) -> bool {
+    construct.regions.iter().any(|region| region.exit.label() != Some(construct.label))
+}
+
 impl Vectoriser<'_> {
     /// Runs a function's body. Returns its results, unless it never ends.
     pub(super) fn body(&mut self, function: &Function, active: Gang) -> Option<Vec<Gang>> {
@@ -78,7 +96,12 @@ impl Vectoriser<'_> {
             Some((function.label, false)),
             function.results.iter().map(|&ty| Ty::holding(ty)),
         );
-        self.region(&function.body);
+        self.stretch(std::slice::from_ref(&function.body), |this| {
+            if this.assume(&this.flow.active.clone()) {
+                this.flow.active = this.constant(Ty::Mask, 1);
+            }
+            this.region(&function.body);
+        });
         self.meet()
     }
 
@@ -193,7 +216,7 @@ impl Vectoriser<'_> {
         true
     }
 
-    fn region(&mut self, region: &Region) {
+    pub(super) fn region(&mut self, region: &Region) {
         if self.run(region) {
             self.move_on();
         }
@@ -202,13 +225,13 @@ impl Vectoriser<'_> {
     /// Runs a region for the invocations where a condition holds, and activates the others.
     /// Returns whether there can be any.
     fn split(&mut self, condition: &Gang, region: &Region) -> bool {
-        let (active, occupied) = (self.flow.active.clone(), self.flow.occupied);
+        let active = self.flow.active.clone();
         if let Some(condition) = self.uniform(condition) {
-            let waiting = self.flow.waiting.clone();
+            let state = self.flow.state();
             let otherwise = self.b.branch(condition, false);
             self.region(region);
             self.b.start(otherwise);
-            (self.flow.active, self.flow.occupied, self.flow.waiting) = (active, occupied, waiting);
+            self.flow.restore(state);
             return true;
         }
         let opposite = self.unary(Pure::Not, Ty::Mask, condition);
@@ -243,14 +266,17 @@ impl Vectoriser<'_> {
         let regions = &construct.regions;
         match &construct.kind {
             Kind::Block => self.region(&regions[0]),
-            Kind::If => {
-                // A cheap side goes first, since it needs no branch.
-                let swap = self.uniform(&args[0]).is_none() && is_cheap(&regions[1].insts);
-                let opposite = swap.then(|| self.unary(Pure::Not, Ty::Mask, &args[0]));
-                if self.split(opposite.as_ref().unwrap_or(&args[0]), &regions[usize::from(swap)]) {
-                    self.region(&regions[usize::from(!swap)]);
-                }
+            Kind::If
+                if self.speculation.open
+                    || self.uniform(&args[0]).is_some()
+                    || escapes(construct) =>
+            {
+                self.branch(construct, &args[0]);
             }
+            Kind::If if self.b.is_lazy(args[0][0]) => {
+                self.stretch(regions, |this| this.branch(construct, &args[0]))
+            }
+            Kind::If => self.branch(construct, &args[0]),
             Kind::Switch(cases) => {
                 let reaches_default = cases.iter().zip(regions).all(|(values, region)| {
                     let mut chosen = self.constant(Ty::Mask, 0);
@@ -269,13 +295,40 @@ impl Vectoriser<'_> {
         self.meet()
     }
 
+    fn branch(&mut self, construct: &Construct, condition: &Gang) {
+        let (regions, uniform) = (&construct.regions, self.uniform(condition).is_some());
+        let weights = [0, 1].map(|side| {
+            (!is_cheap(&regions[side].insts), regions[side].exit.label() == Some(construct.label))
+        });
+        let usual = usize::from(weights[1] > weights[0]);
+        let trivial = weights == [(false, true); 2];
+        if !uniform && !trivial && self.branch_together(condition, regions, usual) {
+            return;
+        }
+        // A cheap side goes first, since it needs no branch.
+        let swap = !uniform && is_cheap(&regions[1].insts);
+        let opposite = swap.then(|| self.unary(Pure::Not, Ty::Mask, condition));
+        if self.split(opposite.as_ref().unwrap_or(condition), &regions[usize::from(swap)]) {
+            self.region(&regions[usize::from(!swap)]);
+        }
+    }
+
     /// Translates a loop as if little changed from pass to pass, and again until that holds.
     fn repeat(&mut self, construct: &Construct, params: &[Value], args: Vec<Gang>) {
         let (before, waiting) = (self.b.current(), self.flow.waiting.clone());
         let initial: Vec<_> = [self.flow.active.clone()].into_iter().chain(args).collect();
         let arrivals: Vec<_> = self.flow.meetings.iter().map(|m| m.arrivals.len()).collect();
-        let resumptions = self.resumptions.len();
-        while !self.attempt(construct, params, &initial) {
+        let (resumptions, budget) = (self.resumptions.len(), self.speculation.budget);
+        loop {
+            let attempt = |this: &mut Self| this.attempt(construct, params, &initial);
+            if let (Some((state, args)), failures) =
+                self.optimistically(&construct.regions, attempt)
+            {
+                // The pass whose assumption failed is the first of the second copy.
+                self.flow.restore(state);
+                return self.generally(&failures, |this| this.repeat(construct, params, args));
+            }
+            self.speculation.budget = budget;
             self.b.resume(before);
             self.flow.waiting = waiting.clone();
             self.resumptions.truncate(resumptions);
@@ -285,9 +338,16 @@ impl Vectoriser<'_> {
         }
     }
 
-    fn attempt(&mut self, construct: &Construct, params: &[Value], initial: &[Gang]) -> bool {
+    /// Returns the state and the parameters at the top of the loop, if the guesses were right.
+    fn attempt(
+        &mut self,
+        construct: &Construct,
+        params: &[Value],
+        initial: &[Gang],
+    ) -> Option<(State, Vec<Gang>)> {
+        let general = self.speculation.general;
         let (label, body) = (construct.label, &construct.regions[0]);
-        let carried = |flow: &Flow, slot| flow.carried.get(&(label, slot)).copied();
+        let carried = |flow: &Flow, slot| flow.carried.get(&(label, general, slot)).copied();
         let mut forms = Vec::new();
         for (index, gang) in initial.iter().enumerate() {
             let guess = match index.checked_sub(1).map(|index| self.module.ty(params[index])) {
@@ -327,7 +387,7 @@ impl Vectoriser<'_> {
             self.flow.waiting.push((meeting, Rc::new(Party { gangs, occupied: false })));
         }
         self.flow.waiting.sort_by_key(|(index, _)| *index);
-        let waiting = self.flow.waiting.clone();
+        let (waiting, top) = (self.flow.waiting.clone(), (self.flow.state(), self.get_all(params)));
 
         let types: Vec<_> = params.iter().map(|&param| self.ty(param)).collect();
         self.open(Some((label, true)), types);
@@ -341,14 +401,16 @@ impl Vectoriser<'_> {
                     let least =
                         if form.carry == Carry::Base { Carry::Bases } else { Carry::Vectors };
                     let carry = self.form(&[&initial[index], gang], least).carry;
-                    self.flow.carried.insert((label, Slot::Active(index)), carry);
+                    self.flow.carried.insert((label, general, Slot::Active(index)), carry);
                     right = false;
                 }
             }
             for &(meeting, _) in &self.flow.waiting {
                 if !growing.contains(&meeting) && !same_party(&waiting, &self.flow.waiting, meeting)
                 {
-                    self.flow.carried.insert((label, Slot::Waiting(meeting)), Carry::Vectors);
+                    self.flow
+                        .carried
+                        .insert((label, general, Slot::Waiting(meeting)), Carry::Vectors);
                     right = false;
                 }
             }
@@ -358,6 +420,6 @@ impl Vectoriser<'_> {
             }
         }
         self.b.preheaders.pop_if(|_| !phased);
-        right
+        right.then_some(top)
     }
 }

@@ -23,6 +23,8 @@ pub(super) struct Position {
     pub head: Block,
     /// The local index of the gang's first lane; for gangs that span workgroups, their row.
     pub gang: Val,
+    /// The same, from the start of the line.
+    counter: Val,
     first_frame: Val,
     /// Whether an earlier gang of this round stopped at a barrier.
     unfinished: Val,
@@ -34,6 +36,12 @@ impl Position {
     pub fn open(b: &mut Builder, plan: &Plan, scratch: Val, frame_size: Val) -> Self {
         let first = b.fixed(Ty::I32, scratch, offset_of!(Range, first));
         let first_frame = b.with(Pure::Add, scratch, plan.frames as u64);
+        let line = b.fixed(Ty::I32, scratch, offset_of!(Range, line));
+        let line_start = b.with(
+            Pure::Mul,
+            line,
+            if plan.lines > 1 { plan.gangs * plan.gang_step() } else { 0 }.into(),
+        );
         let (groups, group) = b.open_loop(&[first]);
         b.assume_multiple(group[0], plan.group_step);
         if plan.barriers {
@@ -49,8 +57,17 @@ impl Position {
         // A parameter even where gangs share one frame, so that no reload leaves this loop.
         b.frame = params[1];
         let next = b.block(head, false);
-        let gang = if plan.gangs == 1 { initial[0] } else { params[0] };
-        Self { groups: (groups, group[0]), head, gang, first_frame, unfinished: params[2], next }
+        let counter = if plan.gangs == 1 { initial[0] } else { params[0] };
+        let gang = b.binary(Pure::Add, line_start, counter);
+        Self {
+            groups: (groups, group[0]),
+            head,
+            gang,
+            counter,
+            first_frame,
+            unfinished: params[2],
+            next,
+        }
     }
 }
 
@@ -94,7 +111,7 @@ impl Vectoriser<'_> {
     fn next_gang(&mut self, unfinished: Val, frame_size: Val) {
         let (b, plan, head) = (&mut self.b, self.plan, self.grid.head);
         if plan.gangs > 1 {
-            let gang = b.with(Pure::Add, self.grid.gang, plan.gang_step().into());
+            let gang = b.with(Pure::Add, self.grid.counter, plan.gang_step().into());
             let more = b.with(Pure::ULt, gang, (plan.gangs * plan.gang_step()).into());
             let after = b.branch(more, false);
             let frame =

@@ -8,6 +8,9 @@ use crate::ir::Pure;
 /// The widest spread of lanes for which a test of their range can be expected to pass.
 const MAX_SPREAD: i64 = 1 << 24;
 
+/// How far a loop over every lane is unrolled.
+const LANES_PER_PASS: usize = 8;
+
 /// A comparison of `base + offset` with a scalar, for every offset of a range.
 struct RangeTest {
     op: Pure,
@@ -125,7 +128,8 @@ impl Vectoriser<'_> {
         let opposite = self.b.is_lazy(mask[0]).then(|| self.unary(Pure::Not, Ty::Mask, mask));
         for (mask, outcome) in [(Some(mask), &mut some), (opposite.as_ref(), &mut none)] {
             let Some(mask) = mask.filter(|mask| self.is_symbolic(mask)) else { continue };
-            if let Some(conditions) = self.surely_all(mask).filter(|all| !all.is_empty()) {
+            let open = |this: &Self, all: &[Val]| !all.iter().all(|&one| this.b.has_passed(one));
+            if let Some(conditions) = self.surely_all(mask).filter(|all| open(self, all)) {
                 let failures = self.b.branch_all(&conditions, false);
                 outcome.push(self.b.current());
                 self.b.join(&failures);
@@ -172,7 +176,7 @@ impl Vectoriser<'_> {
         mask: &Gang,
         inputs: &[&Gang],
         result: Option<Ty>,
-        body: impl FnOnce(&mut Self, &[Val]) -> Val,
+        body: impl Fn(&mut Self, &[Val]) -> Val,
     ) -> Option<Gang> {
         let output = result.map(|ty| {
             let zero = self.constant(ty, 0);
@@ -184,21 +188,39 @@ impl Vectoriser<'_> {
             let arrays: Vec<_> = (inputs.iter().zip(1..))
                 .map(|(gang, array)| this.uniform(gang).ok_or_else(|| this.spill(array, gang)))
                 .collect();
-            let (header, left) = this.b.open_loop(&[bits]);
-            let lane = this.b.pure(Op::TrailingZeros, Ty::I64, &left);
-            let load = |(array, gang): (Result<Val, Mem>, &&Gang)| {
-                let ty = this.b.ty(gang[0]).scalar();
-                array.unwrap_or_else(|mem| this.b.effect(Op::Load(mem), ty, &[this.scratch, lane]))
+            let run = |this: &mut Self, lane: Val, further: i32| {
+                let at =
+                    |mem: Mem| Mem { offset: mem.offset + further * i32::from(mem.bytes), ..mem };
+                let load = |(array, gang): (&Result<Val, Mem>, &&Gang)| {
+                    let (ty, args) = (this.b.ty(gang[0]).scalar(), [this.scratch, lane]);
+                    array.unwrap_or_else(|mem| this.b.effect(Op::Load(at(mem)), ty, &args))
+                };
+                let scalars: Vec<_> = arrays.iter().zip(inputs).map(load).collect();
+                let value = body(this, &scalars);
+                if let Some(mem) = output {
+                    this.b.effect(
+                        Op::Store(at(mem)),
+                        this.b.ty(value),
+                        &[this.scratch, lane, value],
+                    );
+                }
             };
-            let scalars: Vec<_> = arrays.into_iter().zip(inputs).map(load).collect();
-            let value = body(this, &scalars);
-            if let Some(mem) = output {
-                this.b.effect(Op::Store(mem), this.b.ty(value), &[this.scratch, lane, value]);
-            }
-            let below = this.b.with(Pure::Sub, left[0], 1);
-            let rest = this.b.binary(Pure::And, left[0], below);
-            let more = this.b.with(Pure::Ne, rest, 0);
-            this.b.close_loop(header, more, &[rest]);
+            let full = this.uniform(mask).is_some() && !this.b.blocks[this.b.current()].cold;
+            let start = if full { this.b.int(Ty::I64, 0) } else { bits };
+            let (header, state) = this.b.open_loop(&[start]);
+            let (state, width) = (state[0], this.plan.width());
+            let (next, end) = if full {
+                let step = width.min(LANES_PER_PASS);
+                (0..step).for_each(|further| run(this, state, further as i32));
+                (this.b.with(Pure::Add, state, step as u64), width as u64)
+            } else {
+                let lane = this.b.pure(Op::TrailingZeros, Ty::I64, &[state]);
+                run(this, lane, 0);
+                let below = this.b.with(Pure::Sub, state, 1);
+                (this.b.binary(Pure::And, state, below), 0)
+            };
+            let more = this.b.with(Pure::Ne, next, end);
+            this.b.close_loop(header, more, &[next]);
         });
         let (ty, scratch, lanes) = (result?, self.scratch, self.plan.lanes);
         Some(

@@ -186,7 +186,7 @@ impl Vectoriser<'_> {
     fn gather(&mut self, address: &Address) -> Vec<Gang> {
         let Address { pointer, ty, ref index, ref valid, .. } = *address;
         let components = (0..address.count).map(|component| address.at(component * address.step));
-        if self.plan.avx512 {
+        if self.plan.avx512 && !address.is_row() {
             let component = |mem| {
                 self.each(|b, i| match mem {
                     Mem { bytes: 4.., .. } => {
@@ -197,7 +197,8 @@ impl Vectoriser<'_> {
             };
             return components.map(component).collect();
         }
-        // If any lane is valid, so is index zero.
+        // If any lane is valid, so is index zero. What lies there is not kept, since arithmetic on
+        // a subnormal is very slow even in a lane that is not active.
         let any = match self.uniform(&address.guard) {
             Some(guard) => guard,
             None => self.any(valid),
@@ -205,9 +206,13 @@ impl Vectoriser<'_> {
         let load = |this: &mut Self| {
             let (nowhere, zero) = (this.constant(this.b.ty(index[0]), 0), this.constant(ty, 0));
             let index = this.select(valid, index, &nowhere);
+            if address.is_row() {
+                let values = this.gather_rows(address, &index);
+                return values.iter().map(|value| this.select(valid, value, &zero)).collect();
+            }
             let component = |mem| {
                 let value = this.each(|b, i| b.effect(Op::Load(mem), ty, &[pointer, index[i]]));
-                this.select(&address.guard, &value, &zero)
+                this.select(valid, &value, &zero)
             };
             components.map(component).collect()
         };

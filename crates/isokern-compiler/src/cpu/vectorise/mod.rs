@@ -11,6 +11,8 @@ mod grid;
 mod mask;
 mod memory;
 mod merge;
+mod rows;
+mod speculate;
 mod subgroup;
 
 use cranelift_entity::{EntitySet, SecondaryMap};
@@ -35,6 +37,7 @@ struct Vectoriser<'a> {
     scratch: Val,
     grid: grid::Position,
     flow: control::Flow,
+    speculation: speculate::Speculation,
     /// Where gangs carry on after each call of a function or, without one, after each barrier.
     resumptions: Vec<(Option<Func>, Block)>,
     /// The first block of each function that is called.
@@ -45,11 +48,8 @@ struct Vectoriser<'a> {
 
 /// The kernel as a function that runs a range of workgroups, and the size of a gang's frame.
 pub(super) fn vectorise(module: &Module, plan: &Plan) -> (Function, u64) {
-    let mut used = EntitySet::new();
-    module.for_each_inst(&mut |inst| used.extend(inst.operands()));
-    for function in module.functions.values() {
-        function.body.for_each_exit(&mut |exit| used.extend(exit.args().iter().copied()));
-    }
+    let (used, mut size) = (super::plan::used_values(module), 0);
+    module.for_each_inst(&mut |_| size += 1);
     let (mut b, scratch) = Builder::new(plan.lanes);
     let frame_size = b.frame_size();
     let grid = grid::Position::open(&mut b, plan, scratch, frame_size);
@@ -62,6 +62,7 @@ pub(super) fn vectorise(module: &Module, plan: &Plan) -> (Function, u64) {
         scratch,
         grid,
         flow: control::Flow::default(),
+        speculation: speculate::Speculation { budget: 2 * size, ..Default::default() },
         resumptions: Vec::new(),
         callees: FxHashMap::default(),
         has_started: false,
@@ -139,7 +140,9 @@ impl Vectoriser<'_> {
             ir::Op::Pure(op) if op.arity() == 0 => vec![self.position(*op)],
             ir::Op::Pure(op) => {
                 let (from, to) = (self.module.ty(inst.args[0]), self.module.ty(inst.results[0]));
-                vec![self.arithmetic(*op, from, to, &args)]
+                let guess =
+                    matches!(to, ir::Type::I32 | ir::Type::I64).then(|| self.guess(*op, &args));
+                vec![guess.flatten().unwrap_or_else(|| self.arithmetic(*op, from, to, &args))]
             }
             ir::Op::Load(access) => self.load(access),
             ir::Op::Store(access) => {
@@ -170,6 +173,11 @@ impl Vectoriser<'_> {
                 None => return false,
             },
         };
+        // What has an effect cannot be done again.
+        self.speculation.open &= matches!(
+            inst.op,
+            ir::Op::Pure(_) | ir::Op::Load(_) | ir::Op::Subgroup(_) | ir::Op::Construct(_)
+        );
         self.set_all(&inst.results, results);
         true
     }

@@ -3,7 +3,7 @@
 use std::cell::Cell;
 use std::sync::atomic::AtomicU32;
 
-use isokern_compiler::cpu::{Code, Helper, Import, Range};
+use isokern_compiler::cpu::{Code, Helper, Import, Range, Sharing};
 use isokern_compiler::with_large_stack;
 use memmap2::{Mmap, MmapMut};
 
@@ -46,15 +46,24 @@ impl Kernel {
         Ok(Self { code, text, step_time: AtomicU32::new(0) })
     }
 
-    /// Runs the ranges of steps that `next` gives, counted along x, then y, then z.
+    /// The steps of a grid.
+    pub fn steps(&self, [x, y, z]: [u32; 3]) -> u64 {
+        [x.div_ceil(self.code.group_step), self.code.lines, y, z]
+            .into_iter()
+            .map(u64::from)
+            .product()
+    }
+
+    /// Runs the ranges of steps that `next` gives, counted along x, then by line, y and z.
     ///
     /// # Safety
     /// As for [`Backend::launch`](crate::backend::Backend::launch), with this as the launch's
-    /// code. The scratch memory is large enough, and the steps are in the grid.
+    /// code. The scratch memory is large enough, the steps are in the grid, and `sharing` is true.
     pub unsafe fn run(
         &self,
         launch: &Launch,
         scratch: &Scratch,
+        sharing: Sharing,
         mut next: impl FnMut() -> Option<(u64, u64)> + Send,
     ) -> Result<()> {
         let (code, counts) = (&self.code, launch.groups);
@@ -73,13 +82,16 @@ impl Kernel {
             while let Some((mut at, stop)) = next() {
                 let caller = float_mode::set(float_mode::EXACT);
                 while at < stop {
-                    let (row, x) = (at / width, at % width);
+                    let (line, x) = (at / width, at % width);
+                    let row = line / u64::from(code.lines);
                     let count = (stop - at).min(width - x);
                     start.cast::<Range>().write(Range {
                         first: (x * step) as u32,
                         end: ((x + count) * step).min(counts[0].into()) as u32,
                         row: [(row % height) as u32, (row / height) as u32],
                         counts,
+                        line: (line % u64::from(code.lines)) as u32,
+                        sharing,
                         tables: code.tables.as_ptr() as u64,
                     });
                     call(start);
@@ -132,7 +144,7 @@ impl Drop for Scratch {
 }
 
 /// The register that sets rounding, the treatment of subnormals, and traps.
-mod float_mode {
+pub(super) mod float_mode {
     /// Round to nearest, keep subnormals, and never trap.
     pub const EXACT: u64 = if cfg!(target_arch = "x86_64") { 0x1f80 } else { 0 };
 

@@ -2,6 +2,7 @@
 
 mod kernel;
 mod schedule;
+mod totals;
 
 use isokern_compiler::cpu::{self, Processor};
 use isokern_compiler::ir;

@@ -10,7 +10,10 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use std::thread::Thread;
 use std::time::{Duration, Instant};
 
+use isokern_compiler::cpu::Sharing;
+
 use super::kernel::{Kernel, Scratch};
+use super::totals;
 use crate::backend::Launch;
 use crate::{Error, Result, host_threads};
 
@@ -19,6 +22,12 @@ const WORK_PER_THREAD: u64 = 25_000;
 
 /// The nanoseconds of work that repay a claim.
 const WORK_PER_CLAIM: u64 = 4_000;
+
+/// The fewest nanoseconds that a step with atomics takes.
+const UNKNOWN_STEP_TIME: u64 = 32;
+
+/// The most memory that a thread takes for totals of its own.
+const MOST_OWN_BYTES: usize = 4 << 20;
 
 /// How long the caller spins for the last claims before it sleeps.
 const SPIN: Duration = Duration::from_micros(100);
@@ -30,6 +39,7 @@ struct Job {
     scratch_bytes: usize,
     steps: u64,
     threads: u64,
+    sharing: Sharing,
     /// The fewest and the most steps in a claim.
     claim: (u64, u64),
     claimed: AtomicU64,
@@ -41,8 +51,7 @@ struct Job {
 /// # Safety
 /// As for [`Backend::launch`](crate::backend::Backend::launch); `kernel` is the launch's code.
 pub(super) unsafe fn run(kernel: &Kernel, launch: &Launch) -> Result<()> {
-    let [x, y, z] = launch.groups.map(u64::from);
-    let steps = x.div_ceil(kernel.code.group_step.into()) * y * z;
+    let steps = kernel.steps(launch.groups);
     let scratch = Scratch::take(kernel.code.scratch_bytes)?;
     let mut step_time = u64::from(kernel.step_time.load(Ordering::Relaxed));
     let (start, mut at) = (Instant::now(), 0);
@@ -62,7 +71,7 @@ pub(super) unsafe fn run(kernel: &Kernel, launch: &Launch) -> Result<()> {
             Some((first, at))
         };
         // SAFETY: the caller's promise.
-        unsafe { kernel.run(launch, &scratch, piece) }?;
+        unsafe { kernel.run(launch, &scratch, Sharing::Nothing, piece) }?;
         step_time = (elapsed() / at).max(1);
         if at == steps {
             remember(step_time, 1);
@@ -76,7 +85,21 @@ pub(super) unsafe fn run(kernel: &Kernel, launch: &Launch) -> Result<()> {
     let threads = worthwhile.min(steps - at).clamp(1, most);
     let least =
         WORK_PER_CLAIM.checked_div(step_time).unwrap_or(0).clamp(1, steps.div_ceil(4 * threads));
+    // Zeroing and merging a byte of a thread's own totals takes about a nanosecond.
+    let own_bytes: usize =
+        kernel.code.totals.iter().map(|&(slot, _)| launch.buffers[slot as usize].bytes).sum();
+    let sharing = match threads {
+        1 => Sharing::Nothing,
+        _ if own_bytes as u64
+            <= step_time.max(UNKNOWN_STEP_TIME).saturating_mul(steps) / threads
+            && own_bytes <= MOST_OWN_BYTES =>
+        {
+            Sharing::AllButTotals
+        }
+        _ => Sharing::All,
+    };
     let job = Arc::new(Job {
+        sharing,
         kernel: std::ptr::from_ref(kernel) as usize,
         launch: std::ptr::from_ref(launch) as usize,
         scratch_bytes: kernel.code.scratch_bytes,
@@ -132,11 +155,13 @@ impl Job {
         let mut next = || claims.next().inspect(|(first, end)| count += end - first);
         // SAFETY: a claimed step is not yet done, so the caller of `run` is still waiting.
         let result = unsafe {
-            (*(self.kernel as *const Kernel)).run(
-                &*(self.launch as *const Launch),
-                scratch,
-                &mut next,
-            )
+            let (kernel, launch) =
+                (&*(self.kernel as *const Kernel), &*(self.launch as *const Launch));
+            let own =
+                if self.sharing == Sharing::AllButTotals { &kernel.code.totals[..] } else { &[] };
+            totals::with_own(launch, own, |launch| {
+                kernel.run(launch, scratch, self.sharing, &mut next)
+            })
         };
         if let Err(error) = result {
             self.failure.get_or_init(|| error);
