@@ -75,9 +75,16 @@ impl<'a> Bench<'a> {
         row.suite = self.suite.into();
         row.machine = capabilities.name.clone();
         if self.on_cpu() {
-            row.machine += &format!(", {} threads", capabilities.compute_units);
+            let model = processor_model().unwrap_or(row.machine);
+            row.machine = format!("{model}, {} threads", capabilities.compute_units);
         }
         println!("  {row}");
         self.rows.push(row);
     }
+}
+
+/// The processor's own name, where the system is Linux.
+fn processor_model() -> Option<String> {
+    let info = std::fs::read_to_string("/proc/cpuinfo").ok()?;
+    Some(info.lines().find(|line| line.starts_with("model name"))?.split_once(": ")?.1.into())
 }
