@@ -36,7 +36,8 @@ macro_rules! call {
 }
 
 pub struct Embree {
-    library: Library,
+    /// Never unloaded, since its threads outlive its device.
+    library: &'static Library,
     device: Handle,
     scene: Handle,
 }
@@ -44,7 +45,7 @@ pub struct Embree {
 impl Embree {
     pub fn open() -> Result<Self> {
         // SAFETY: loading Embree runs only its own initialisers.
-        let library = unsafe { Library::new("libembree3.so.3") }?;
+        let library = Box::leak(Box::new(unsafe { Library::new("libembree3.so.3") }?));
         let device = call!(library, rtcNewDevice(null() => *const c_char) -> Handle);
         ensure!(device != 0, "Embree gave no device");
         Ok(Self { library, device, scene: 0 })

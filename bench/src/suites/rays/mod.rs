@@ -25,7 +25,8 @@ type MakeMesh = fn() -> Mesh;
 const MESHES: [(&str, MakeMesh); 2] = [("blob", inputs::blob), ("foliage", inputs::foliage)];
 const RAYS: [(&str, &str); 3] =
     [("camera", "camera rays"), ("shuffled", "shuffled camera rays"), ("random", "random rays")];
-const TRACING: &str = "Closest hits of rays in a buffer (2^24 on a GPU, 2^20 on the CPU), by `bench/kernels/trace.wgsl`. \
+const TRACING: &str = "Closest hits of rays in a buffer (2^24 on a GPU, 2^20 on the CPU), by `bench/kernels/trace.wgsl`, \
+    specialised for the scene as it would be after about a second of tracing. \
     The blob is a closed surface of 2.1 M triangles, and the foliage 1 M loose ones. Camera rays are in pixel order, \
     or shuffled; random rays start inside and go any way. OptiX is driven by Mitsuba, and Embree 3 by `rtcIntersect1` \
     on every thread, without its watertight mode.";
@@ -58,6 +59,7 @@ fn trace(bench: &Bench, mesh: &Mesh, scene: &Scene, rays: &[Ray]) -> Result<(f64
         .compile(&Program::new("trace.wgsl", include_str!("../../../kernels/trace.wgsl")))?;
     let (input, mut hits) =
         (bench.device.upload(rays)?, bench.device.zeros::<f32>(4 * rays.len())?);
+    kernel.specialise(args! { scene: scene })?;
     let seconds = bench.seconds(|| {
         kernel.launch(
             Grid::threads(rays.len()),

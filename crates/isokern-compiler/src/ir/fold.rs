@@ -196,6 +196,13 @@ impl Builder {
             URem if of_a.max < of_b.min => return Some(a),
             _ => {}
         }
+        for (product, sum) in [(a, b), (b, a)] {
+            if let (Add, Some((dot @ (UDot4 | SDot4), [x, y, start]))) = (op, self.formula(product))
+                && self.module.constant(start) == Some(0)
+            {
+                return Some(self.pure(dot, ty, &[x, y, sum]));
+            }
+        }
         let offset = |value| {
             let (op, [base, k, _]) = self.formula(value)?;
             Some((base, self.module.constant(k).filter(|_| op == Add)?))

@@ -11,13 +11,11 @@ alias Rows = ptr<storage, Scene>;
 alias State = ptr<function, Query>;
 alias Entries = ptr<function, Stack>;
 
-const PACKED_DOT = true;
 const NODE_ROWS = 5u;
 const RECORD_ROWS = 3u;
 const INSTANCE_ROWS = 9u;
 
 // What a record holds: the low bits of its tag, and the `kind` of a candidate.
-const TRIANGLE = 1u;
 const GENERATED = 2u;
 const BOX = 3u;
 const CURVE = 4u;
@@ -37,6 +35,12 @@ const SKIP_TRIANGLES = 0x100u;
 const SKIP_AABBS = 0x200u;
 const SKIP_CURVES = 0x40000000u;
 const ONE_INSTANCE = 0x80000000u;
+
+// What a scene lacks is in the low bits of its length, so specialisation removes the code for it.
+const NO_CURVES = 1u;
+const NO_BOXES = 2u;
+const NO_SECOND_INSTANCE = 4u;
+const ONLY_TRIANGLES = NO_CURVES | NO_BOXES | NO_SECOND_INSTANCE;
 
 // Widens each slab by more than the rounding of its own test and of the triangle test.
 const SLACK = 0x1p-21f;
@@ -59,6 +63,8 @@ struct Aim {
     // The direction's longest axis, and its other two components over that one.
     axis: u32,
     slope: vec2f,
+    // A byte for each axis, the longest first: the slots on the side that the ray comes from.
+    nearer: u32,
 }
 
 struct Query {
@@ -104,6 +110,19 @@ fn has(q: State, flag: u32) -> bool {
     return (q.flags & flag) != 0u;
 }
 
+fn sees_curves(scene: Rows, q: State) -> bool {
+    return !has(q, SKIP_CURVES) & ((arrayLength(scene) & NO_CURVES) == 0u);
+}
+
+fn sees_boxes(scene: Rows, q: State) -> bool {
+    return !has(q, SKIP_AABBS) & ((arrayLength(scene) & NO_BOXES) == 0u);
+}
+
+// If not, the query starts inside its one instance and never leaves it.
+fn sees_instances(scene: Rows, q: State) -> bool {
+    return !has(q, ONE_INSTANCE) & ((arrayLength(scene) & NO_SECOND_INSTANCE) == 0u);
+}
+
 fn floats(scene: Rows, address: u32, row: u32) -> vec4f {
     return bitcast<vec4f>(scene[(address & ADDRESS) + row]);
 }
@@ -123,7 +142,11 @@ fn aim(origin: vec3f, direction: vec3f) -> Aim {
     // A finite inverse keeps 0 * infinity out of the slab tests.
     let least = vec3f(turn(size, axis).z * 0x1p-60f);
     let inverse = 1.0 / select(direction, least, size < least);
-    return Aim(origin, inverse, axis, turn(direction, axis).xy * turn(inverse, axis).z);
+    let turned = turn(direction, axis);
+    let sides = select(vec3u(0x0fu, 0x33u, 0x55u), vec3u(0xf0u, 0xccu, 0xaau), inverse < vec3f());
+    let slots = select(select(sides, sides.zxy, axis == 1u), sides.yzx, axis == 0u);
+    let lesser = select(slots.xy, slots.yx, abs(turned.y) > abs(turned.x));
+    return Aim(origin, inverse, axis, turned.xy * turn(inverse, axis).z, slots.z | (lesser.x << 8u) | (lesser.y << 16u));
 }
 
 fn enter_tree(q: State, root: u32) {
@@ -139,28 +162,23 @@ fn query_initialize(scene: Rows, q: State, stack: Entries, ray: Ray) {
     q.committed.t = min(abs(ray.tmax), LARGEST);
     q.origin = ray.origin;
     q.direction = ray.direction;
-    q.aim = aim(ray.origin, ray.direction);
     let finite = all((abs(ray.origin) <= vec3f(LARGEST)) & (abs(ray.direction) <= vec3f(LARGEST)));
     let header = scene[0];
     let index = select(0u, ray.mask >> 8u, has(q, ONE_INSTANCE));
     let valid = finite & any(ray.direction != vec3f()) & (ray.tmin <= ray.tmax) & (ray.tmax >= 0.0);
     if valid & (index < header.y) {
-        if has(q, ONE_INSTANCE) | (header.y == 1u) {
-            q.pending = 1u;
-            q.records = header.z + index * INSTANCE_ROWS;
-        } else {
+        if sees_instances(scene, q) {
+            q.aim = aim(ray.origin, ray.direction);
             enter_tree(q, header.x);
+        } else {
+            enter_instance(scene, q, stack, scene[header.z + index * INSTANCE_ROWS]);
         }
     }
 }
 
 // 65536 plus one byte of a word, without a conversion, which is slow on a GPU.
 fn plane(word: u32, byte: u32) -> f32 {
-    if PACKED_DOT {
-        return bitcast<f32>(dot4U8Packed(word, 128u << (8u * byte)) + 0x47800000u);
-    }
-    let moved = select(word >> (8u * byte - 7u), word << 7u, byte == 0u);
-    return bitcast<f32>((moved & 0x7f80u) | 0x47800000u);
+    return bitcast<f32>(dot4U8Packed(word, 128u << (8u * byte)) + 0x47800000u);
 }
 
 // A node's grid along the ray: the distance to a plane is `plane * step` plus `near` or `far`.
@@ -190,10 +208,7 @@ fn prefer(slots: u32, nearer: u32) -> u32 {
 
 // Takes the nearest node of the group, and tests its eight children.
 fn visit(scene: Rows, q: State, stack: Entries) {
-    // A slot's number says on which side of each axis its child lies.
-    let backward = q.aim.inverse < vec3f();
-    let nearer = select(vec3u(0x0fu, 0x33u, 0x55u), vec3u(0xf0u, 0xccu, 0xaau), backward);
-    let slot = prefer(prefer(prefer(q.group.y & 255u, nearer.x), nearer.y), nearer.z);
+    let slot = prefer(prefer(prefer(q.group.y & 255u, q.aim.nearer), q.aim.nearer >> 8u), q.aim.nearer >> 16u);
     let node = (q.group.x + countOneBits((q.group.y >> 8u) & (slot - 1u)) * NODE_ROWS) & ADDRESS;
     let head = scene[node];
     let tail = scene[node + 1u];
@@ -206,6 +221,7 @@ fn visit(scene: Rows, q: State, stack: Entries) {
         q.height++;
     }
 
+    let backward = q.aim.inverse < vec3f();
     let step = bitcast<vec3f>(vec3u(tail.x, tail.x << 16u, tail.y)) * q.aim.inverse;
     let corner = (bitcast<vec3f>(head.xyz) - q.aim.origin) * q.aim.inverse;
     let near = fma(abs(corner), vec3f(-SLACK), corner);
@@ -224,6 +240,7 @@ fn transform(scene: Rows, address: u32) -> mat4x3f {
 }
 
 fn enter_instance(scene: Rows, q: State, stack: Entries, record: vec4u) {
+    if (record.z & q.mask) == 0u { return; }
     if (q.height | q.pending | (q.group.y & 255u)) != 0u {
         stack[q.height & 63u] = q.group;
         stack[(q.height + 1u) & 63u] = vec2u(q.pending, q.present);
@@ -286,14 +303,15 @@ fn test_record(scene: Rows, q: State, stack: Entries) -> bool {
     let kind = second.w & KIND_BITS;
 
     var found = Crossing(-1.0, vec2f(), false);
-    if kind == TRIANGLE {
+    // Asking the third row makes it load with the others, not after them.
+    if (bitcast<u32>(c.w) == 0u) | ((arrayLength(scene) & ONLY_TRIANGLES) == ONLY_TRIANGLES) {
         if !has(q, SKIP_TRIANGLES) { found = cross_triangle(q.aim, a, b, c.xyz - q.aim.origin); }
         if select(has(q, CULL_BACK_FACING), has(q, CULL_FRONT_FACING), found.front) { found.t = -1.0; }
-    } else if kind == INSTANCE {
-        if (first.z & q.mask) != 0u { enter_instance(scene, q, stack, first); }
+    } else if (kind == INSTANCE) & sees_instances(scene, q) {
+        enter_instance(scene, q, stack, first);
     } else if kind == BOX {
-        if !has(q, SKIP_AABBS) { found.t = enter_box(q.aim, a, b, q.tmin); }
-    } else if !has(q, SKIP_CURVES) {
+        if sees_boxes(scene, q) { found.t = enter_box(q.aim, a, b, q.tmin); }
+    } else if sees_curves(scene, q) {
         found = cross_curve(q.aim, a, b, c, kind == RIBBON);
     }
 
@@ -302,7 +320,7 @@ fn test_record(scene: Rows, q: State, stack: Entries) -> bool {
         let opaque = has(q, FORCE_OPAQUE) | (((second.w & OPAQUE_BIT) != 0u) & !has(q, FORCE_NO_OPAQUE));
         let culled = select(has(q, CULL_NO_OPAQUE), has(q, CULL_OPAQUE), opaque);
         let hit = Hit(found.t, found.uv, record | select(0u, FRONT_FACE, found.front), q.instance);
-        let box = (kind == BOX) & !has(q, SKIP_AABBS);
+        let box = (kind == BOX) & sees_boxes(scene, q);
         if !culled & (box | improves(scene, q, found.t, record)) {
             candidate = box | !opaque;
             if candidate { q.candidate = hit; } else { commit(q, hit); }
@@ -316,7 +334,7 @@ fn query_proceed(scene: Rows, q: State, stack: Entries) -> bool {
         q.candidate = Hit();
         if (q.pending | (q.group.y & 255u)) == 0u {
             if q.height == 0u { break; }
-            if q.height == q.floor {
+            if (q.height == q.floor) & sees_instances(scene, q) {
                 leave_instance(q, stack);
             } else {
                 q.height--;

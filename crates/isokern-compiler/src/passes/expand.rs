@@ -107,6 +107,16 @@ fn multiply_high(b: &mut Builder, x: Value, y: Value, signed: bool) -> Value {
 }
 
 fn dot4(b: &mut Builder, args: &[Value], shift: Pure) -> Value {
+    // A factor of one bit picks a byte and moves it.
+    if let Some(factor) =
+        b.module.constant(args[1]).filter(|f| f.is_power_of_two() && shift == UShr)
+    {
+        let (from, to) = (u64::from(factor.ilog2() & !7), u64::from(factor.ilog2() & 7));
+        let moved = b.with_constant(if from > to { UShr } else { Shl }, args[0], from.abs_diff(to));
+        let product = b.with_constant(And, moved, 255 << to);
+        let disjoint = b.module.constant(args[2]).is_some_and(|start| start & 255 << to == 0);
+        return b.binary(if disjoint { Or } else { Add }, product, args[2]);
+    }
     [24, 16, 8, 0].into_iter().fold(args[2], |sum, above| {
         let [x, y] = [args[0], args[1]].map(|word| {
             let high = b.with_constant(Shl, word, above);

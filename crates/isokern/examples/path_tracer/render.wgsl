@@ -83,7 +83,7 @@ fn trace(first: Ray) -> vec3f {
             ray = new_ray(2.0 * point - above, ray.direction);
         } else {
             let dark = material.surface == CHEQUERED && ((i32(floor(point.x)) + i32(floor(point.z))) & 1) == 1;
-            weight *= material.colour * select(1.0, 0.8, dark);
+            weight *= material.colour * select(1.0, 0.72, dark);
             var shadow = new_ray(above, normalize(settings.sun + 0.03 * random_direction()));
             shadow.data = SHADOW_RAY;
             sunlight = SUNLIGHT * dot(normal, shadow.direction);
@@ -105,7 +105,7 @@ fn main(@builtin(global_invocation_id) id: vec3u) {
     let right = normalize(cross(forward, vec3f(0.0, 1.0, 0.0)));
     let size = vec2f(f32(settings.width), f32(settings.height));
     let film = (vec2f(id.xy) + vec2f(random(), random()) - 0.5 * size) / size.x;
-    let direction = normalize(1.5 * forward + film.x * right + film.y * cross(forward, right));
+    let direction = normalize(1.02 * forward + film.x * right + film.y * cross(forward, right));
     let sum = sums[pixel] + vec4f(trace(new_ray(settings.eye, direction)), 1.0);
     sums[pixel] = sum;
 

@@ -86,7 +86,7 @@ pub fn build(device: &Device) -> Result<(Scene, Buffer<[u32; 4]>)> {
         }
     };
     let things = [
-        (floor.scaled(200.0), [0.62, 0.6, 0.57], Surface::Chequered),
+        (floor.scaled(14.0), [0.52, 0.5, 0.46], Surface::Chequered),
         (sphere.scaled(0.75).moved([0.0, 1.1, 0.0]), [0.5, 0.2, 0.06], Surface::Hair),
         (fur.scaled(0.75).moved([0.0, 1.1, 0.0]), [0.9, 0.5, 0.2], Surface::Hair),
         (turned(knot, 0.06).moved([-2.7, 1.07, -0.6]), [0.95, 0.72, 0.32], Surface::Metal),

@@ -4,7 +4,7 @@
 //! |---|---|
 //! | Header | (root of the instances' tree, their number, their table, 0), then eight of zeros |
 //! | Node | (grid corner, first node); (x and y steps, z step, first record, slots); then for each axis the low and the high planes of the eight slots, a byte each |
-//! | Record | (point, primitive); (point, tag); a third corner, or a curve's radii and span |
+//! | Record | (point, primitive); (point, tag); (third corner, 0), a curve's radii and span, or else ones |
 //! | Instance | a record of (root, own address, mask, index) and (id, 0, 0, tag); the inverse transform; the transform |
 //!
 //! Plane `p` lies at `corner + (65536 + p) * step`. The low byte of `slots` marks those that hold

@@ -187,7 +187,7 @@ impl<'a> Geometry<'a> {
             }
             Data::Boxes(boxes) => {
                 let [low, high] = boxes[index as usize].map(Vec3A::from);
-                ([row(low, index), row(high, tag), [0; 4]], Aabb::new(low, high))
+                ([row(low, index), row(high, tag), [1; 4]], Aabb::new(low, high))
             }
         }
     }
@@ -205,7 +205,7 @@ fn catmull_rom(points: &[[f32; 4]], u: f32) -> Vec4 {
 pub(super) struct Records<'a> {
     geometries: &'a [Geometry<'a>],
     /// The number of each geometry's first record, then the number of records.
-    pub starts: Vec<usize>,
+    starts: Vec<usize>,
 }
 
 impl<'a> Records<'a> {
@@ -225,6 +225,11 @@ impl<'a> Records<'a> {
 
     pub fn count(&self) -> usize {
         self.starts[self.geometries.len()]
+    }
+
+    /// Each geometry's kind and number of records.
+    pub fn contents(&self) -> Vec<(Kind, usize)> {
+        self.geometries.iter().map(|geometry| (geometry.kind, geometry.records())).collect()
     }
 
     #[inline]

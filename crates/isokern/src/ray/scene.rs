@@ -5,21 +5,38 @@ use std::fmt;
 use obvhs::aabb::Aabb;
 use rayon::prelude::*;
 
-use super::encode::{HEADER_ROWS, INSTANCE_ROWS, Row};
+use super::encode::{HEADER_ROWS, INSTANCE_ROWS, Kind, Row};
 use super::geometry::Records;
 use super::tree::Tree;
 use super::{Instance, Shape, at_most};
 use crate::{Arg, Buffer, Device, Error, Result};
 
-/// Addresses have 31 bits.
-const MAX_ROWS: usize = (1 << 31) - 1;
+/// Addresses and the length have 31 bits.
+const MAX_ROWS: usize = (1 << 31) - LACKS;
 /// A query of one instance has 24 bits for its index.
 const MAX_INSTANCES: usize = 1 << 24;
+
+/// What a scene lacks. The sum is its length modulo [`LACKS`], which specialisation can fold in.
+const NO_CURVES: usize = 1;
+const NO_BOXES: usize = 2;
+const NO_SECOND_INSTANCE: usize = 4;
+const LACKS: usize = 8;
 
 /// What is kept of a shape, to refit it.
 struct Built {
     tree: Tree,
-    starts: Vec<usize>,
+    contents: Vec<(Kind, usize)>,
+}
+
+/// A length of at least `rows` that tells kernels what the scene lacks.
+fn length(rows: usize, shapes: &[Built], instances: usize) -> usize {
+    let lacks = |kinds: &[Kind]| {
+        !shapes.iter().flat_map(|shape| &shape.contents).any(|(kind, _)| kinds.contains(kind))
+    };
+    rows.next_multiple_of(LACKS)
+        + NO_CURVES * usize::from(lacks(&[Kind::Curve, Kind::Ribbon]))
+        + NO_BOXES * usize::from(lacks(&[Kind::Box]))
+        + NO_SECOND_INSTANCE * usize::from(instances <= 1)
 }
 
 /// Instances of shapes, ready for ray queries on one device. Pass `&scene` as the argument of an
@@ -91,20 +108,12 @@ impl Scene {
         let (header, tail) = encode_instances(instances, &roots, table)?;
         rows[0] = header;
 
-        let buffer = device.zeros(table + tail.len())?;
+        let built = |(tree, records): (_, Records)| Built { tree, contents: records.contents() };
+        let shapes: Vec<_> = trees.into_iter().zip(records).map(built).collect();
+        let buffer = device.zeros(length(table + tail.len(), &shapes, instances.len()))?;
         buffer.view(..table)?.write(&rows)?;
-        buffer.view(table..)?.write(&tail)?;
-        let shapes = trees
-            .into_iter()
-            .zip(records)
-            .map(|(tree, records)| Built { tree, starts: records.starts });
-        Ok(Self {
-            rows: buffer,
-            shapes: shapes.collect(),
-            roots,
-            table,
-            instances: instances.into(),
-        })
+        buffer.view(table..table + tail.len())?.write(&tail)?;
+        Ok(Self { rows: buffer, shapes, roots, table, instances: instances.into() })
     }
 
     /// Replaces the instances, and rebuilds their tree. After an error the scene is as it was.
@@ -115,7 +124,7 @@ impl Scene {
         Ok(())
     }
 
-    /// Gives some shapes, by index, new positions. Each keeps its number of primitives and its tree,
+    /// Gives some shapes, by index, new positions. Each keeps its kinds and numbers of primitives and its tree,
     /// so this is quicker than building, but rays slow down as neighbours drift apart. After an error
     /// in the input the scene is as it was.
     pub fn refit(&mut self, moved: &[(usize, Shape)]) -> Result<()> {
@@ -128,15 +137,12 @@ impl Scene {
                     roots.len()
                 ))
             };
-            let Built { tree, starts } = self.shapes.get(*index).ok_or_else(missing)?;
+            let Built { tree, contents } = self.shapes.get(*index).ok_or_else(missing)?;
             let records = Records::new(*index, shape)?;
-            if records.starts != *starts {
-                let counts = |starts: &[usize]| {
-                    Vec::from_iter(starts.array_windows().map(|[start, end]| end - start))
-                };
-                let (new, old) = (counts(&records.starts), counts(starts));
+            if records.contents() != *contents {
+                let (new, old) = (records.contents(), contents);
                 return Err(Error::Call(format!(
-                    "cannot refit shape {index} with {new:?} primitives: it was built with {old:?}"
+                    "cannot refit shape {index} with {new:?}: it was built with {old:?}"
                 )));
             }
             let (address, bounds) = &mut roots[*index];
@@ -160,9 +166,11 @@ impl Scene {
     }
 
     fn write_instances(&mut self, header: Row, tail: &[Row]) -> Result<()> {
-        if self.table + tail.len() > self.rows.len() {
-            let larger = self.rows.device().zeros(self.table + tail.len() + tail.len() / 4)?;
-            larger.view(..self.rows.len())?.copy_from(&self.rows)?;
+        let (end, instances) = (self.table + tail.len(), header[1] as usize);
+        if end > self.rows.len() || instances > 1 && self.rows.len() & NO_SECOND_INSTANCE != 0 {
+            let rows = (end + tail.len() / 4).min(MAX_ROWS);
+            let larger = self.rows.device().zeros(length(rows, &self.shapes, instances))?;
+            larger.view(..self.table)?.copy_from(&self.rows.view(..self.table)?)?;
             self.rows = larger;
         }
         // Kernels trust a scene's addresses, so it is empty for as long as it is half written.

@@ -87,7 +87,9 @@ fn a_scene_follows_its_shapes_and_instances() {
         let error =
             scene.refit(&[(0, Geometry::triangles(&before, &indices[1..]).into())]).unwrap_err();
         assert!(
-            error.to_string().contains("with [199] primitives: it was built with [200]"),
+            error
+                .to_string()
+                .contains("with [(Triangle, 199)]: it was built with [(Triangle, 200)]"),
             "{error}"
         );
         assert!(
@@ -143,4 +145,27 @@ fn only_a_scene_binds_to_an_acceleration_structure() {
         .launch(Grid::threads(1), args! { scene: &words, rays: &words, hits: &mut hits })
         .unwrap_err();
     assert!(error.to_string().contains("`scene` takes a scene"), "{error}");
+}
+
+#[test]
+fn a_kernel_specialised_for_one_scene_is_right_for_any() {
+    let corners = [[-1.0, -1.0, 0.0], [1.0, -1.0, 0.0], [0.0, 1.0, 0.0]];
+    let points = [[-1.0, 0.0, 0.0, 0.5], [1.0, 0.0, 0.0, 0.5]];
+    let cases = [
+        (Geometry::triangles(&corners, &[[0, 1, 2]]), 4.0),
+        (Geometry::curves(&points, &[0], Basis::Linear), 3.5),
+        (Geometry::boxes(&[[[-1.0; 3], [1.0; 3]]], 0), 3.0),
+    ];
+    let program = program("hits[i].t = closest_hit(scene, ray).t;");
+    let rays = [ray([0.0, 0.0, -4.0], [0.0, 0.0, 1.0])];
+    for device in devices() {
+        for (geometry, t) in cases {
+            let mut scene = Scene::new(device, &[geometry.into()], &[Instance::new(0)]).unwrap();
+            device.compile(&program).unwrap().specialise(args! { scene: &scene }).unwrap();
+            assert_eq!(launch(device, &program, &scene, &rays, 1)[0].t, t);
+            let nearer = Instance::new(0).moved([0.0, 0.0, -1.0]);
+            scene.set_instances(&[Instance::new(0), nearer]).unwrap();
+            assert_eq!(launch(device, &program, &scene, &rays, 1)[0].t, t - 1.0);
+        }
+    }
 }
