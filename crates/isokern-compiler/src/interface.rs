@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 use crate::{Layout, Location, Scalar};
 
 /// The most bytes in a value block. Uniforms that do not fit arrive in buffers.
-pub const MAX_VALUE_BYTES: u32 = 3 << 10;
+pub const MAX_VALUE_BYTES: u32 = (3 << 10) - 16;
 
 /// What a binding is for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]

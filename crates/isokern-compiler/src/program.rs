@@ -173,4 +173,6 @@ pub struct Variant {
     pub buffered: BTreeSet<usize>,
     /// The 32-bit words of the value block that are fixed, by byte offset.
     pub known: BTreeMap<u32, u32>,
+    /// Faster code is worth a longer compilation.
+    pub thorough: bool,
 }

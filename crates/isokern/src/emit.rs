@@ -24,7 +24,8 @@ pub enum Emit {
 /// The code that a device would compile `program` to.
 pub fn emit(program: &Program, language: Emit) -> Result<String> {
     let text = || {
-        let lower = |target: Target| lower(program, &target, &Variant::default());
+        let variant = Variant { thorough: true, ..Variant::default() };
+        let lower = |target: Target| lower(program, &target, &variant);
         match language {
             Emit::Ir => {
                 let mut module = lower(Target::complete("the IR"))?;

@@ -329,7 +329,8 @@ impl Builder {
         results
     }
 
-    pub(super) fn push(&mut self, inst: Inst) {
+    /// Appends an instruction as it is.
+    pub(crate) fn push(&mut self, inst: Inst) {
         if let Some(Frame { insts, ended: None, .. }) = self.frames.last_mut() {
             insts.push(inst);
         }

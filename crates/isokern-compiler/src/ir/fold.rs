@@ -216,6 +216,13 @@ impl Builder {
             let sum = self.binary(Add, base, other);
             return Some(self.with_constant(Add, sum, k));
         };
+        if let Some((Select, [condition, x, y])) = self.formula(a)
+            && op.is_comparison()
+            && [x, y].iter().all(|&arm| self.module.constant(arm).is_some())
+        {
+            let [x, y] = [x, y].map(|arm| self.binary(op, arm, b));
+            return Some(self.select(condition, x, y));
+        }
         let log = u64::from(k.trailing_zeros());
         let inner = self.formula(a).and_then(|(inner, [x, j, _])| {
             Some((inner, x, self.module.constant(j).filter(|_| inner.arity() == 2)?))

@@ -273,6 +273,8 @@ pub struct Module {
     pub flushes_subnormals: bool,
     /// Whether a runtime array may have 2^31 elements or more.
     pub wide_lengths: bool,
+    /// Whether faster code is worth a longer compilation.
+    pub thorough: bool,
     /// The variables. Passes leave those that fall out of use; see [`Module::used_variables`].
     pub variables: PrimaryMap<Var, Variable>,
     /// Each function follows those that it calls; the last is the entry point.
@@ -459,6 +461,14 @@ impl Inst {
     /// Every value that the instruction reads, leaving out what its regions read.
     pub fn operands(&self) -> impl Iterator<Item = Value> + '_ {
         self.args.iter().copied().chain(self.op.access().into_iter().flat_map(Access::operands))
+    }
+
+    /// Replaces each of those values.
+    pub fn map_operands(&mut self, map: &mut impl FnMut(Value) -> Value) {
+        self.args.iter_mut().for_each(|arg| *arg = map(*arg));
+        if let Some(access) = self.op.access_mut() {
+            access.map_operands(map);
+        }
     }
 
     /// The regions of a construct; nothing for any other instruction.

@@ -43,6 +43,7 @@ impl Parsed {
                 math: self.program.math,
                 flushes_subnormals: target.flushes_subnormals,
                 wide_lengths: variant.wide_lengths,
+                thorough: variant.thorough,
                 sources: self.sources.clone(),
                 ..Module::default()
             };

@@ -1,21 +1,28 @@
 //! Rewrites of a module that keep what it computes.
 
 mod ballots;
+mod clears;
+mod coarsen;
 mod dead;
 mod exits;
 mod expand;
+mod hoist;
 pub(crate) mod lanes;
+mod predicate;
 mod promote;
 mod rewrite;
 mod scalarise;
 mod unroll;
 
 pub use ballots::fold_ballots;
+pub use coarsen::coarsen;
 pub use dead::remove_dead_code;
 pub use exits::{single_exits, single_exits_where};
 pub use expand::expand;
+pub use hoist::{hoist_invariants, protect_unwritten};
+pub use predicate::predicate_loads;
 pub use promote::promote;
-pub use rewrite::rewrite;
+pub use rewrite::{rewrite, unroll_partly};
 
 use crate::ir::{Module, verify};
 
@@ -31,6 +38,9 @@ pub fn optimize(module: &mut Module) {
         if !promote(module) && !scalarise::scalarise(module) {
             break;
         }
+    }
+    if module.thorough {
+        clears::drop_needless_clears(module);
     }
     tidy(module);
 }

@@ -214,15 +214,11 @@ impl Promoter<'_> {
         values
     }
 
-    fn substitute(&self, values: &mut [Value]) {
-        values.iter_mut().for_each(|value| *value = self.loaded[*value].unwrap_or(*value));
-    }
-
     fn region(&mut self, region: &mut Region) {
         let (mark, side) = (self.undo.len(), region.exit.side());
         region.insts.retain_mut(|inst| self.keeps(inst));
         if let Exit::Break(label, args) | Exit::Continue(label, args) = &mut region.exit {
-            self.substitute(args);
+            args.iter_mut().for_each(|arg| *arg = self.loaded[*arg].unwrap_or(*arg));
             args.extend(self.lists[*label].carried[side].iter().map(|&slot| self.current[slot]));
         }
         for (slot, value) in self.undo.drain(mark..).rev() {
@@ -231,7 +227,7 @@ impl Promoter<'_> {
     }
 
     fn keeps(&mut self, inst: &mut Inst) -> bool {
-        self.substitute(&mut inst.args);
+        inst.map_operands(&mut |value| self.loaded[value].unwrap_or(value));
         if let Op::Construct(construct) = &mut inst.op {
             let [results, repeated] = &self.lists[construct.label].carried;
             if let Kind::Loop(params) = &mut construct.kind {
@@ -242,12 +238,7 @@ impl Promoter<'_> {
             inst.results.extend(self.renew(results));
             return true;
         }
-        let Some(slots) = self.slots.of(&self.b.module, &inst.op) else {
-            if let Some(access) = inst.op.access_mut() {
-                access.map_operands(&mut |value| self.loaded[value].unwrap_or(value));
-            }
-            return true;
-        };
+        let Some(slots) = self.slots.of(&self.b.module, &inst.op) else { return true };
         for (index, slot) in slots.into_iter().enumerate().filter_map(|(i, slot)| Some((i, slot?)))
         {
             match inst.op {

@@ -2,7 +2,7 @@
 
 use cranelift_entity::SecondaryMap;
 
-use super::unroll::{Unroller, inductions};
+use super::unroll::{Strip, Unroller, inductions};
 use crate::ir::*;
 
 /// Simplifies a module, and lets `hook` write any instruction that is not a construct differently.
@@ -10,21 +10,34 @@ use crate::ir::*;
 /// The hook sees the instruction with its new operands; its old results still give the types. It
 /// appends a replacement and gives that one's results, or gives `None` to keep the instruction.
 pub fn rewrite(module: &mut Module, mut hook: impl FnMut(&mut Builder, &Inst) -> Option<Values>) {
-    run(module, &mut hook, None);
+    run(module, &mut hook, Unrolling::None);
 }
 
 /// Simplifies a module and unrolls the loops that repay it.
 pub(super) fn simplify(module: &mut Module) {
     let unroller = Unroller::new(module);
-    run(module, &mut |_, _| None, Some(unroller));
+    run(module, &mut |_, _| None, Unrolling::Whole(unroller));
+}
+
+/// Has short counted loops take several rounds at once, so that the loads of all are in flight
+/// together. A copy of each loop takes the rounds that are left.
+pub fn unroll_partly(module: &mut Module) {
+    run(module, &mut |_, _| None, Unrolling::Strips);
+    super::tidy(module);
+}
+
+enum Unrolling {
+    None,
+    Whole(Unroller),
+    Strips,
 }
 
 type Hook<'a> = &'a mut dyn FnMut(&mut Builder, &Inst) -> Option<Values>;
 
-fn run(module: &mut Module, hook: Hook, unroller: Option<Unroller>) {
+fn run(module: &mut Module, hook: Hook, unrolling: Unrolling) {
     let b = Builder::simplifying(std::mem::take(module));
     let (values, labels, rounds) = Default::default();
-    let mut copier = Copier { b, hook, unroller, values, labels, rounds };
+    let mut copier = Copier { b, hook, unrolling, values, labels, rounds, passed: None };
     for func in copier.b.module.functions.keys() {
         let function = &mut copier.b.module.functions[func];
         let (old, body) = (function.label, std::mem::take(&mut function.body));
@@ -41,11 +54,13 @@ fn run(module: &mut Module, hook: Hook, unroller: Option<Unroller>) {
 struct Copier<'a> {
     b: Builder,
     hook: Hook<'a>,
-    unroller: Option<Unroller>,
+    unrolling: Unrolling,
     values: SecondaryMap<Value, Option<Value>>,
     labels: SecondaryMap<Label, Option<Label>>,
     /// For a loop being unrolled, the block that a `Continue` leaves instead.
     rounds: SecondaryMap<Label, Option<Label>>,
+    /// Within a strip, the loop's test and the truth that it is known to have.
+    passed: Option<(Label, bool)>,
 }
 
 impl Copier<'_> {
@@ -95,7 +110,11 @@ impl Copier<'_> {
     }
 
     fn construct(&mut self, old: &Construct, args: Values, types: &[Type]) -> Values {
-        let known = args.first().and_then(|&arg| self.b.module.constant(arg));
+        let mut known = args.first().and_then(|&arg| self.b.module.constant(arg));
+        if let Some((_, truth)) = self.passed.filter(|(test, _)| *test == old.label) {
+            self.b.assume(args[0], truth);
+            known = Some(truth.into());
+        }
         let taken = match (&old.kind, known) {
             (Kind::Loop(params), _) => return self.repeat(old, params, args, types),
             (Kind::Block, _) => Some(0),
@@ -134,8 +153,15 @@ impl Copier<'_> {
         let (module, values) = (&self.b.module, &self.values);
         let known = |value: Value| module.constant(values[value].unwrap_or(value));
         let start: Vec<_> = args.iter().map(|&arg| module.constant(arg)).collect();
-        let rounds = self.unroller.as_mut().and_then(|u| u.rounds(module, old, &start, &known));
-        let Some(rounds) = rounds else { return self.keep_loop(old, params, &args, types) };
+        let rounds = match &mut self.unrolling {
+            Unrolling::Whole(unroller) => unroller.rounds(module, old, &start, &known),
+            Unrolling::Strips if let Some(strip) = Strip::of(module, old) => {
+                args = self.strips(old, &args, &strip);
+                None
+            }
+            _ => None,
+        };
+        let Some(rounds) = rounds else { return self.keep_loop(old, &args, types) };
         let whole = self.relabel(old.label);
         self.b.open();
         for _ in 0..rounds {
@@ -150,30 +176,49 @@ impl Copier<'_> {
         }
         self.rounds[old.label] = None;
         // The count is only a forecast: folding may leave an operation to the device.
-        let rest = self.b.is_reachable().then(|| self.keep_loop(old, params, &args, types));
+        let rest = self.b.is_reachable().then(|| self.keep_loop(old, &args, types));
         self.b.close_block(whole, Exit::Break(whole, rest.unwrap_or_default()), types)
     }
 
-    fn keep_loop(
-        &mut self,
-        old: &Construct,
-        params: &[Value],
-        args: &[Value],
-        types: &[Type],
-    ) -> Values {
-        let (label, span) = (self.relabel(old.label), self.b.span);
-        let fresh = self.b.fresh(&self.b.types(params));
+    /// Opens a copy of a loop's body, and gives its parameters.
+    fn open_loop(&mut self, old: &Construct, args: &[Value]) -> Values {
+        let fresh = self.b.fresh(&self.b.types(old.params()));
         self.b.open();
-        self.bind(params, &fresh);
+        self.bind(old.params(), &fresh);
         for induction in inductions(old, &self.b.module) {
             let (param, start) = (fresh[induction.index], self.b.facts(args[induction.index]));
             let outer = |value: Value| self.b.facts(self.values[value].unwrap_or(value));
             let facts = induction.facts(self.b.ty(param), start, outer);
             self.b.learn(param, facts);
         }
+        fresh
+    }
+
+    fn keep_loop(&mut self, old: &Construct, args: &[Value], types: &[Type]) -> Values {
+        let (label, span) = (self.relabel(old.label), self.b.span);
+        let kind = Kind::Loop(self.open_loop(old, args));
         let exit = self.region(&old.regions[0]);
         let regions = vec![self.b.close(exit)];
         self.b.span = span;
-        self.b.construct(Construct { label, kind: Kind::Loop(fresh), regions }, args, types)
+        self.b.construct(Construct { label, kind, regions }, args, types)
+    }
+
+    /// Runs whole strips of a loop's rounds, and gives its parameters after them.
+    fn strips(&mut self, old: &Construct, args: &[Value], strip: &Strip) -> Values {
+        let (label, span) = (self.relabel(old.label), self.b.span);
+        let params = self.open_loop(old, args);
+        let bounds = self.map(&[strip.step, strip.limit.bound]);
+        let too_few = strip.falls_short(&mut self.b, params[strip.index], bounds[0], bounds[1]);
+        self.b.exit_if(too_few, Exit::Break(label, params.clone()));
+        self.passed = Some(strip.limit.test);
+        let mut exit = Exit::Continue(label, params.clone());
+        for _ in 0..strip.rounds {
+            self.bind(old.params(), exit.args());
+            exit = self.region(&old.regions[0]);
+        }
+        self.passed = None;
+        let (regions, types) = (vec![self.b.close(exit)], self.b.types(&params));
+        self.b.span = span;
+        self.b.construct(Construct { label, kind: Kind::Loop(params), regions }, args, &types)
     }
 }

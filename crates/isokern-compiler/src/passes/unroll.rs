@@ -15,6 +15,8 @@ const MOST_ROUNDS: usize = 128;
 const MOST_GROWTH: usize = 60_000;
 /// Loops nested deeper than this inside a loop are not looked into.
 const DEEPEST_FORECAST: u32 = 3;
+/// The most rounds, instructions and loads of a strip.
+const LONGEST_STRIP: [usize; 3] = [4, 320, 16];
 
 type Known<'a> = &'a dyn Fn(Value) -> Option<u64>;
 
@@ -149,8 +151,16 @@ fn count_rounds(
 pub(super) struct Induction {
     pub index: usize,
     step: Value,
-    /// The loop goes on only while the parameter is below this, by the given comparison.
-    limit: Option<(Pure, Value)>,
+    limit: Option<Limit>,
+}
+
+/// The loop goes on only while its counter is below `bound`, by `comparison`.
+#[derive(Clone, Copy)]
+pub(super) struct Limit {
+    comparison: Pure,
+    pub bound: Value,
+    /// The branch that says so, and the truth of its condition that stays in the loop.
+    pub test: (Label, bool),
 }
 
 /// The inductions of a loop whose only `Continue` ends its body.
@@ -176,14 +186,15 @@ pub(super) fn inductions(looped: &Construct, module: &Module) -> Vec<Induction> 
         let leaves = |arm: &Region| arm.insts.is_empty() && arm.exit.label() != Some(branch.label);
         let leaving =
             branch.regions.iter().position(leaves).filter(|_| matches!(branch.kind, Kind::If))?;
-        match (leaving, formula(inst.args[0])?) {
+        let (low, comparison, bound) = match (leaving, formula(inst.args[0])?) {
             (1, (op @ (Pure::ULt | Pure::SLt | Pure::ULe | Pure::SLe), low, high)) => {
-                Some((low, op, high))
+                (low, op, high)
             }
-            (0, (Pure::ULe, high, low)) => Some((low, Pure::ULt, high)),
-            (0, (Pure::SLe, high, low)) => Some((low, Pure::SLt, high)),
-            _ => None,
-        }
+            (0, (Pure::ULe, high, low)) => (low, Pure::ULt, high),
+            (0, (Pure::SLe, high, low)) => (low, Pure::SLt, high),
+            _ => return None,
+        };
+        Some((low, Limit { comparison, bound, test: (branch.label, leaving == 1) }))
     };
     let tests: Vec<_> = body.insts.iter().filter_map(test).collect();
     let induction = |(index, (&param, &next)): (usize, (&Value, &Value))| {
@@ -191,8 +202,8 @@ pub(super) fn inductions(looped: &Construct, module: &Module) -> Vec<Induction> 
             (Pure::Add, a, step) | (Pure::Add, step, a) if a == param && is_fixed(&step) => step,
             _ => return None,
         };
-        let test = tests.iter().find(|(low, _, high)| *low == param && is_fixed(high));
-        Some(Induction { index, step, limit: test.map(|&(_, op, high)| (op, high)) })
+        let test = tests.iter().find(|(low, limit)| *low == param && is_fixed(&limit.bound));
+        Some(Induction { index, step, limit: test.map(|&(_, limit)| limit) })
     };
     params.iter().zip(body.exit.args()).enumerate().filter_map(induction).collect()
 }
@@ -201,7 +212,7 @@ impl Induction {
     /// What holds for the parameter in every round, from what holds outside the loop.
     pub fn facts(&self, ty: Type, start: Facts, outer: impl Fn(Value) -> Facts) -> Facts {
         let step = outer(self.step);
-        let bounds = self.limit.and_then(|(op, limit)| {
+        let bounds = self.limit.and_then(|Limit { comparison: op, bound: limit, .. }| {
             let ceiling =
                 if matches!(op, Pure::SLt | Pure::SLe) { ty.mask() >> 1 } else { ty.mask() };
             let strict = u64::from(matches!(op, Pure::ULt | Pure::SLt));
@@ -211,5 +222,60 @@ impl Induction {
         });
         let (min, max) = bounds.unwrap_or((0, ty.mask()));
         Facts { min, max, zeros: start.zeros.min(step.zeros) }
+    }
+}
+
+/// Several rounds of a counted loop that need only one test.
+pub(super) struct Strip {
+    pub rounds: usize,
+    /// The counter's position among the parameters.
+    pub index: usize,
+    pub step: Value,
+    pub limit: Limit,
+}
+
+impl Strip {
+    /// A short loop that loads, has no loop in it and no way out but its test, runs in strips.
+    pub fn of(module: &Module, looped: &Construct) -> Option<Self> {
+        let (mut size, mut loads, mut suits, mut labels) = (0, 0, true, FxHashSet::default());
+        looped.regions[0].for_each_inst(&mut |inst| {
+            size += 1;
+            match &inst.op {
+                Op::Construct(nested) => {
+                    suits &= !matches!(nested.kind, Kind::Loop(_));
+                    labels.insert(nested.label);
+                }
+                Op::Load(access) => {
+                    let space = &module.variables[access.var].space;
+                    loads += usize::from(!matches!(space, Space::Values(_)));
+                }
+                op => suits &= !op.is_convergent() && !matches!(op, Op::Call(_)),
+            }
+        });
+        let mut leaving = 0;
+        looped.regions[0].for_each_exit(&mut |exit| {
+            leaving += usize::from(!exit.label().is_some_and(|label| labels.contains(&label)));
+        });
+        // One of those is the end of the body.
+        (suits && loads > 0 && leaving == 2).then_some(())?;
+        let [most_rounds, most_size, most_loads] = LONGEST_STRIP;
+        let rounds =
+            1 << most_rounds.min(most_size / size).min(most_loads / loads).checked_ilog2()?;
+        inductions(looped, module).into_iter().find_map(|Induction { index, step, limit }| {
+            (rounds > 1).then_some(Self { rounds, index, step, limit: limit? })
+        })
+    }
+
+    /// Whether the test might end the loop within a strip that starts at this count.
+    pub fn falls_short(&self, b: &mut Builder, count: Value, step: Value, bound: Value) -> Value {
+        let starts = b.binary(self.limit.comparison, count, bound);
+        let small = b.with_constant(Pure::ULe, step, b.ty(step).mask() / self.rounds as u64);
+        let span = b.with_constant(Pure::Mul, step, self.rounds as u64 - 1);
+        let room = b.binary(Pure::Sub, bound, count);
+        let strict = matches!(self.limit.comparison, Pure::ULt | Pure::SLt);
+        let fits = b.binary(if strict { Pure::ULt } else { Pure::ULe }, span, room);
+        let fits = b.binary(Pure::And, fits, small);
+        let enough = b.binary(Pure::And, starts, fits);
+        b.unary(Pure::Not, enough)
     }
 }

@@ -70,11 +70,28 @@ impl Writer<'_> {
         if let LocalId(along) = op {
             let (lower, own) =
                 (size[..along as usize].iter().product::<u32>(), size[along as usize]);
-            emit!(self, "div.u32 {result}, {result}, {lower}");
+            let mut id = self.small_quotient(result, lower);
             if lower * own < self.module.invocations() {
-                emit!(self, "rem.u32 {result}, {result}, {own}");
+                let rounds = self.small_quotient(id, own);
+                id = self.compute(
+                    Type::I32,
+                    "mad.lo.s32",
+                    &[rounds, Operand::word(own.wrapping_neg()), id],
+                );
             }
+            self.copy(result, id);
         }
+    }
+
+    /// Exact for numbers up to 1,024.
+    fn small_quotient(&mut self, dividend: Operand, divisor: u32) -> Operand {
+        let (dividend, shift) = if divisor.is_power_of_two() {
+            (dividend, divisor.ilog2())
+        } else {
+            let reciprocal = Operand::word((1u32 << 20).div_ceil(divisor));
+            (self.compute(Type::I32, "mul.lo.s32", &[dividend, reciprocal]), 20)
+        };
+        self.compute(Type::I32, "shr.u32", &[dividend, Operand::word(shift)])
     }
 }
 

@@ -1,5 +1,6 @@
 //! Regions, branches, loops and calls.
 
+use super::neighbours;
 use super::writer::{Operand, Writer, emit, list, moved};
 use crate::analysis::Level;
 use crate::ir::*;
@@ -27,8 +28,18 @@ impl Writer<'_> {
     }
 
     fn insts(&mut self, insts: &[Inst]) {
-        for inst in insts {
+        let (blocks, mut joined) =
+            (neighbours::blocks(self.module, insts), vec![None; insts.len()]);
+        for block in &blocks {
+            block.members.iter().for_each(|&member| joined[member] = Some(block));
+        }
+        for (position, inst) in insts.iter().enumerate() {
             match &inst.op {
+                _ if let Some(block) = joined[position] => {
+                    if block.position() == position {
+                        self.transfer_block(block);
+                    }
+                }
                 Op::Pure(op) => self.pure(*op, inst),
                 Op::Load(access) => self.load(access, &inst.results),
                 Op::Store(access) => self.store(access, &inst.args),

@@ -36,7 +36,7 @@ impl Writer<'_> {
         };
         let (opcode, source) = match self.module.variables[var].space {
             Space::Values(offset) => return self.parameter(offset),
-            Space::Workgroup => return packed(".shared", "workgroup"),
+            Space::Workgroup => return packed(".shared", "%workgroup"),
             Space::Private => return packed(".local", "%private"),
             Space::Constant(_) => ("mov".into(), var.to_string()),
             Space::Buffer { slot, .. } => {
@@ -52,21 +52,17 @@ impl Writer<'_> {
     pub(super) fn address(&mut self, var: Var, linear: &Linear) -> Address {
         let mut address = self.start_of(var);
         let ty = address.base.ty();
-        let add = |this: &mut Self, address: &mut Address, opcode: &str, operands: &[Operand]| {
+        let add = |this: &mut Self, address: &mut Address, bytes: Operand| {
             if let Operand::Named(..) = address.base {
                 address.base =
                     this.compute(ty, format_args!("mov.u{}", ty.bits()), &[address.base]);
             }
-            address.base = this.compute(ty, opcode, &[operands, &[address.base]].concat());
+            address.base =
+                this.compute(ty, format_args!("add.s{}", ty.bits()), &[address.base, bytes]);
         };
         match linear.offset as i64 {
             near @ 0..FARTHEST_OFFSET => address.offset += near,
-            _ => add(
-                self,
-                &mut address,
-                &format!("add.s{}", ty.bits()),
-                &[Operand::Immediate(ty, linear.offset)],
-            ),
+            _ => add(self, &mut address, Operand::Immediate(ty, linear.offset)),
         }
         for &(index, stride) in &linear.terms {
             // An index in bounds is below 2^31, so what a constant was added to is known not to have
@@ -80,13 +76,15 @@ impl Writer<'_> {
             if index.ty().bits() > ty.bits() {
                 index = self.compute(ty, "cvt.u32.u64", &[index]);
             }
+            // The assembler makes more of a product and a sum than of `mad.wide`.
             let opcode = match (ty, index.ty()) {
-                (Type::I32, _) => "mad.lo.s32",
-                (_, Type::I64) => "mad.lo.s64",
-                _ if small && added >= 0 => "mad.wide.s32",
-                _ => "mad.wide.u32",
+                (Type::I32, _) => "mul.lo.s32",
+                (_, Type::I64) => "mul.lo.s64",
+                _ if small && added >= 0 => "mul.wide.s32",
+                _ => "mul.wide.u32",
             };
-            add(self, &mut address, opcode, &[index, Operand::word(stride)]);
+            let bytes = self.compute(ty, opcode, &[index, Operand::word(stride)]);
+            add(self, &mut address, bytes);
         }
         address
     }
@@ -99,10 +97,15 @@ impl Writer<'_> {
     }
 
     /// Moves registers to or from memory, as many at once as their alignment allows.
-    fn transfer(&mut self, access: &Access, registers: &[Operand], loads: bool) {
-        let (linear, space) =
-            (self.module.linear(access), &self.module.variables[access.var].space);
-        let address = self.address(access.var, &linear);
+    pub(super) fn transfer(
+        &mut self,
+        access: &Access,
+        linear: &Linear,
+        registers: &[Operand],
+        loads: bool,
+    ) {
+        let space = &self.module.variables[access.var].space;
+        let address = self.address(access.var, linear);
         let (order, cache) = match space {
             Space::Workgroup if linear.atomic => (".relaxed.cta", ""),
             Space::Buffer { coherent, .. } if *coherent || linear.atomic => (".relaxed.gpu", ""),
@@ -110,6 +113,7 @@ impl Writer<'_> {
             _ => ("", ""),
         };
         let (size, kind) = match linear.scalar.widened() == linear.scalar {
+            true if registers[0].ty().bits() == 32 => (4, "b32"),
             true => (registers[0].ty().bits() / 8, moved(registers[0].ty())),
             false => (linear.scalar.size(), if linear.scalar.size() == 1 { "u8" } else { "u16" }),
         };
@@ -144,7 +148,7 @@ impl Writer<'_> {
             }
             false => self.registers(results),
         };
-        self.transfer(access, &registers, true);
+        self.transfer(access, &self.module.linear(access), &registers, true);
         if paired {
             self.unpack(results, &registers);
         }
@@ -159,7 +163,7 @@ impl Writer<'_> {
             true => values.chunks(2).map(|pair| self.pack(pair)).collect(),
             false => self.registers(values).into_iter().map(|value| self.storable(value)).collect(),
         };
-        self.transfer(access, &registers, false);
+        self.transfer(access, &self.module.linear(access), &registers, false);
     }
 
     pub(super) fn atomic(&mut self, access: &Access, op: AtomicOp, inst: &Inst) {

@@ -1,12 +1,14 @@
 //! PTX for NVIDIA GPUs, from `sm_75` on.
 //!
 //! A kernel runs as a one-dimensional block of one thread for each invocation. Its one parameter
-//! is the value block, followed by each buffer's address. From `sm_90` it first waits for the
-//! kernel before it, so it may be launched before that one has ended.
+//! is the value block, then each buffer's address, then the count of workgroups along x in eight
+//! bytes. A block may do several workgroups that are neighbours along x. From `sm_90` it first
+//! waits for the kernel before it, so it may be launched before that one has ended.
 
 mod arithmetic;
 mod control;
 mod memory;
+mod neighbours;
 mod prepare;
 mod subgroup;
 mod writer;
@@ -33,6 +35,13 @@ pub struct Ptx {
     pub entry: String,
     /// The shared memory to ask for at launch.
     pub dynamic_shared_bytes: u32,
+    /// Divide the count of workgroups along x by this, rounding up, for the count of blocks.
+    pub groups_per_block: u32,
+}
+
+/// Where the kernel's parameter has the count of workgroups.
+fn count_offset(module: &Module) -> u32 {
+    module.interface.value_bytes + 8 * module.interface.buffer_count
 }
 
 /// What kernels may use on a GPU of this compute capability: 90 for `sm_90`.
@@ -58,7 +67,7 @@ pub fn emit(mut module: Module, arch: u32) -> Result<Ptx> {
             format!("sm_{arch} is too old: PTX is written for sm_{OLDEST_ARCH} and later");
         return Err(Error::new(ErrorKind::Unsupported, message));
     };
-    prepare::prepare(&mut module, arch);
+    let groups_per_block = prepare::prepare(&mut module, arch);
     let kernel = Kernel::new(&module, arch, Uniformity::of(&module));
     let version = if arch >= 90 { "7.8" } else { "7.7" };
     let mut text = format!(".version {version}\n.target sm_{arch}\n.address_size 64\n\n");
@@ -96,6 +105,7 @@ pub fn emit(mut module: Module, arch: u32) -> Result<Ptx> {
     Ok(Ptx {
         text,
         entry,
+        groups_per_block,
         dynamic_shared_bytes: if dynamic { kernel.shared_bytes as u32 } else { 0 },
     })
 }
@@ -114,7 +124,7 @@ impl Writer<'_> {
             emit!(self, "griddepcontrol.wait");
         }
         self.body(function);
-        let bytes = (module.interface.value_bytes + 8 * module.interface.buffer_count).max(16);
+        let bytes = count_offset(module) + 8;
         let (param, threads) =
             (format!(".param .align {VARIABLE_ALIGN} .b8 launch[{bytes}]"), module.invocations());
         self.finish(&format!(".visible .entry {name}({param})\n.reqntid {threads}"))
@@ -132,6 +142,10 @@ impl Writer<'_> {
     }
 
     fn body(&mut self, function: &Function) {
+        // From `sm_90` this reads a special register, which is too slow to do at each access.
+        if self.kernel.shared_bytes > 0 {
+            emit!(self, "mov.u32 %workgroup, workgroup");
+        }
         self.start_lanes();
         self.region(&function.body, Some(function.label));
         self.place(function.label);

@@ -7,15 +7,24 @@ use crate::ir::Pure::*;
 use crate::ir::*;
 use crate::passes;
 
-pub(super) fn prepare(module: &mut Module, arch: u32) {
+/// Gives how many workgroups each block does.
+pub(super) fn prepare(module: &mut Module, arch: u32) -> u32 {
+    passes::protect_unwritten(module);
     passes::optimize(module);
-    let lacks = |inst: &Inst, ty: &dyn Fn(Value) -> Type| match inst.op {
+    passes::predicate_loads(module);
+    passes::hoist_invariants(module);
+    if module.thorough {
+        passes::unroll_partly(module);
+    }
+    let lacks = |inst: &Inst, module: &Module| match inst.op {
+        // The assembler divides by a constant as slowly as by anything else.
+        Op::Pure(UDiv | URem | SDiv | SRem) => module.constant(inst.args[1]).is_some(),
         Op::Subgroup(SubgroupOp::Reduce(_)) => arch < 80,
-        Op::Subgroup(SubgroupOp::MatrixMulAdd(_)) => ty(inst.args[0]) != Type::F16,
+        Op::Subgroup(SubgroupOp::MatrixMulAdd(_)) => module.ty(inst.args[0]) != Type::F16,
         _ => false,
     };
-    if module.any_inst(|inst| lacks(inst, &|value| module.ty(value))) {
-        passes::expand(module, |inst, b| lacks(inst, &|value| b.ty(value)));
+    if module.any_inst(|inst| lacks(inst, module)) {
+        passes::expand(module, |inst, b| lacks(inst, &b.module));
         passes::fold_ballots(module);
     }
     if module.any_inst(|inst| needs_f32(module, inst)) {
@@ -31,6 +40,7 @@ pub(super) fn prepare(module: &mut Module, arch: u32) {
     if !masked.is_empty() {
         passes::single_exits_where(module, |label| masked.contains(label));
     }
+    if module.thorough { passes::coarsen(module, super::count_offset(module)) } else { 1 }
 }
 
 /// Rounding these to `f32` and then to `f16` is the same as rounding once.

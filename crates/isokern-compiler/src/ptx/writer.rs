@@ -244,7 +244,8 @@ impl<'a> Writer<'a> {
     }
 
     pub fn finish(self, signature: &str) -> String {
-        let mut text = format!("\n{signature}\n{{\n\t.reg .b64 %launch;\n\t.reg .b32 %private;\n");
+        let mut text =
+            format!("\n{signature}\n{{\n\t.reg .b64 %launch;\n\t.reg .b32 %private, %workgroup;\n");
         for ((prefix, ty), count) in BANKS.into_iter().zip(self.counts).filter(|bank| bank.1 > 0) {
             let _ = writeln!(text, "\t.reg .{ty} %{prefix}<{count}>;");
         }

@@ -3,17 +3,17 @@
 use std::hash::{Hash, Hasher};
 use std::panic::Location;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
-use std::sync::{Arc, Condvar, Mutex, OnceLock, PoisonError, RwLock, mpsc};
+use std::sync::{Arc, Mutex, OnceLock, PoisonError, RwLock, mpsc};
 use std::time::{Duration, Instant};
 
-use isokern_compiler::{Variant, with_large_stack};
+use isokern_compiler::Variant;
 use rustc_hash::FxHashMap;
 use serde::Serialize;
 use smallvec::SmallVec;
 use xxhash_rust::xxh3::xxh3_128;
 
 use super::background::Background;
-use super::{Form, Forms, Kernel};
+use super::{Form, Forms, Kernel, workers};
 use crate::backend::{Backend, Code, Compiled};
 use crate::cache::Disk;
 use crate::{Device, Interface, Math, Options, Program, Result, Specialise, host_threads, lock};
@@ -42,27 +42,6 @@ pub(super) struct Compiler {
     disk: Option<(Disk, String)>,
 }
 
-/// One of the process's few rights to compile, so that many threads do not take much memory.
-struct Permit;
-
-static COMPILING: (Mutex<usize>, Condvar) = (Mutex::new(0), Condvar::new());
-
-impl Permit {
-    fn wait() -> Self {
-        let full = |running: &mut usize| *running >= host_threads().max(2);
-        let running = COMPILING.1.wait_while(lock(&COMPILING.0), full);
-        *running.unwrap_or_else(PoisonError::into_inner) += 1;
-        Self
-    }
-}
-
-impl Drop for Permit {
-    fn drop(&mut self) {
-        *lock(&COMPILING.0) -= 1;
-        COMPILING.1.notify_one();
-    }
-}
-
 fn serialise(value: &impl Serialize) -> Vec<u8> {
     postcard::to_extend(value, Vec::new()).expect("these types always serialise")
 }
@@ -84,15 +63,12 @@ impl Compiler {
             }
         }
 
-        let permit = Permit::wait();
-        let start = Instant::now();
-        let compile = || -> Result<_> {
-            let module = crate::emit::lower(program, target, variant)?;
-            Ok((module.interface.clone(), self.backend.compile(module)?))
-        };
-        let (interface, compiled) = with_large_stack(|| Ok(compile()))??;
-        let compile_time = start.elapsed();
-        drop(permit);
+        let (backend, program, variant) = (self.backend.clone(), program.clone(), variant.clone());
+        let (interface, compiled, compile_time) = workers::run(move || {
+            let start = Instant::now();
+            let module = crate::emit::lower(&program, &backend.capabilities().target, &variant)?;
+            Ok((module.interface.clone(), backend.compile(module)?, start.elapsed()))
+        })?;
         tracing::info!(entry = interface.entry, time = ?compile_time, "compiled");
         let code = match compiled {
             Compiled::Loaded(code) => code,
@@ -152,12 +128,14 @@ impl Kernels {
     }
 
     pub(super) fn form(&self, program: &Arc<Program>, variant: Variant) -> Result<Arc<Form>> {
-        let built = self.compiler.build(program, &variant)?;
         let specialise = match (self.specialise, program.math) {
             // It could change the results.
             (Specialise::Auto, Math::Fast) => Specialise::Off,
             (chosen, _) => chosen,
         };
+        // Otherwise the first form need only be quick to compile, as a variant will replace it.
+        let variant = Variant { thorough: specialise == Specialise::Off, ..variant };
+        let built = self.compiler.build(program, &variant)?;
         let capabilities = self.compiler.backend.capabilities();
         Ok(Arc::new(Form::new(Some(program.clone()), variant, built, capabilities, specialise)))
     }

@@ -11,6 +11,7 @@ mod print;
 mod signature;
 mod specialise;
 mod uniform;
+mod workers;
 
 use std::fmt;
 use std::sync::{Arc, Mutex};

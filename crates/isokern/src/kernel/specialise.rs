@@ -5,6 +5,7 @@
 //!
 //! Each form keeps a clock of the device time that it has taken, estimated from a few timed
 //! launches. A word is stable once it has not changed for as long as a compilation takes.
+//! Variants also get the compiler's costlier passes, so a kernel with no stable word has one too.
 
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::sync::{Arc, Mutex, OnceLock};
@@ -98,6 +99,8 @@ struct History {
     /// In seconds, as is the cost of a workgroup.
     clock: f64,
     group_cost: f64,
+    /// Until the clock gets here, no variant is made just to be compiled more thoroughly.
+    cold: f64,
     sample: Option<Sample>,
 }
 
@@ -134,8 +137,8 @@ impl Specialiser {
             stable: false,
         };
         let words: Vec<_> = indices.into_iter().map(word).collect();
-        let mode = if words.is_empty() { Specialise::Off } else { mode };
-        let history = History { words, launches: 0, clock: 0.0, group_cost: 0.0, sample: None };
+        let (clock, group_cost) = (0.0, 0.0);
+        let history = History { words, launches: 0, clock, group_cost, cold: wait, sample: None };
         Self { mode, variants: Default::default(), history: Mutex::new(history) }
     }
 
@@ -160,7 +163,7 @@ impl Specialiser {
 }
 
 impl History {
-    /// Takes in a launch. Returns whether the set of stable words, or one of their values, changed.
+    /// Takes in a launch. Returns whether another variant may be due.
     fn observe(&mut self, values: &[u8], groups: f64, eager: bool) -> bool {
         if let Some(Sample { marks: [start, end], groups, due }) = &mut self.sample
             && Instant::now() >= *due
@@ -173,7 +176,10 @@ impl History {
         }
         let cost = self.group_cost * groups;
         let (launches, clock) = (self.launches, self.clock);
-        let mut moved = false;
+        let mut moved = clock >= self.cold && self.cold > 0.0;
+        if moved {
+            self.cold = 0.0;
+        }
         for word in &mut self.words {
             let value = self::word(values, word.index);
             if value != word.value && launches > 0 {
@@ -252,7 +258,7 @@ impl Form {
             let covers = |special: &Special| {
                 special.matches(values) && known.iter().all(|word| special.known.contains(word))
             };
-            if !known.is_empty()
+            if (!known.is_empty() || history.cold == 0.0)
                 && !specialiser.variants().any(covers)
                 && let Some(index) = specialiser.add(known)
             {
@@ -271,7 +277,8 @@ impl Form {
         let special = self.specialiser.variants[index].wait();
         let code = special.code.get_or_init(|| {
             let known = special.known.iter().map(|&(index, value)| (index as u32 * 4, value));
-            let variant = Variant { known: known.collect(), ..self.variant.clone() };
+            let variant =
+                Variant { known: known.collect(), thorough: true, ..self.variant.clone() };
             let program = self.program.as_ref().ok_or_else(native::only_one_form)?;
             Ok(compiler.build(program, &variant)?.code)
         });

@@ -75,6 +75,51 @@ fn a_kernel_that_runs_long_gets_a_variant_without_its_counter() {
 }
 
 #[test]
+fn a_busy_kernel_with_nothing_stable_gets_a_thorough_variant() {
+    let source = "
+        @group(0) @binding(0) var<uniform> seed: u32;
+        @group(0) @binding(1) var<storage, read_write> out: array<u32, 64>;
+        @compute @workgroup_size(64) fn main(@builtin(local_invocation_index) i: u32) {
+            out[i] = seed;
+            for (var n = 0u; n < 50000u; n++) { out[i] = out[i] * 747796405u + n; }
+        }";
+    on(compiled(devices()), |device| {
+        let (kernel, mut out) = (device.kernel(source, "main")?, device.zeros::<u32>(64)?);
+        let (start, mut seed) = (Instant::now(), 0u32);
+        while kernel.specialisation().launches == 0 {
+            assert!(start.elapsed() < Duration::from_secs(120), "no variant took over");
+            seed += 1;
+            kernel.launch(Grid::groups(1), args! { seed: seed, out: &mut out })?;
+            device.sync()?;
+        }
+        assert_eq!(kernel.specialisation().variants, [[""; 0]]);
+        let round = |state: u32, n| state.wrapping_mul(747_796_405).wrapping_add(n);
+        assert_eq!(out.get(63)?, (0..50000).fold(seed, round));
+        Ok(())
+    });
+}
+
+#[test]
+fn workgroup_memory_is_zeroed_only_if_that_can_be_seen() {
+    let zeroes = |read: &str| {
+        let source = format!(
+            "@group(0) @binding(0) var<storage, read_write> out: array<u32>;
+             var<workgroup> tile: array<array<u32, 9>, 8>;
+             @compute @workgroup_size(8, 8) fn main(@builtin(local_invocation_id) id: vec3u) {{
+                 tile[id.y][id.x] = out[id.x];
+                 workgroupBarrier();
+                 out[id.y * 8 + id.x] = {read};
+             }}"
+        );
+        let ir = isokern::emit(&Program::new("tile", source), isokern::Emit::Ir).unwrap();
+        ir.to_lowercase().contains("clear")
+    };
+    assert!(!zeroes("tile[id.x][id.y]"));
+    assert!(zeroes("tile[id.x][id.y + 1]"));
+    assert!(zeroes("tile[id.x][out[64]]"));
+}
+
+#[test]
 fn changing_values_give_right_results_and_few_variants() {
     on(devices_with(eager()), |device| {
         let (kernel, mut out) = (device.kernel(STIR, "main")?, device.zeros::<u32>(70)?);

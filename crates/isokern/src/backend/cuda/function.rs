@@ -78,6 +78,8 @@ pub(super) fn compile_cuda(source: &str, arch: u32) -> Result<String> {
 pub(super) struct Shape {
     pub block: [u32; 3],
     pub shared_bytes: u32,
+    /// How many workgroups along x one block does. Their real count follows the addresses.
+    pub groups_per_block: u32,
     /// Where each parameter lies in the value block followed by the buffers' addresses.
     pub parameters: Vec<usize>,
     /// It waits for the kernel before it by itself, so it may start while that one ends.
@@ -160,7 +162,7 @@ impl Function {
         values: &[u8],
         addresses: impl Iterator<Item = u64>,
     ) -> Result<()> {
-        let Shape { block, shared_bytes, waits, .. } = self.shape;
+        let Shape { block, shared_bytes, groups_per_block, waits, .. } = self.shape;
         let mut early = sys::CUlaunchAttribute {
             id: sys::CUlaunchAttributeID::CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION,
             pad: [0; 4],
@@ -168,7 +170,7 @@ impl Function {
         };
         early.value.programmaticStreamSerializationAllowed = 1;
         let config = sys::CUlaunchConfig {
-            gridDimX: groups[0],
+            gridDimX: groups[0].div_ceil(groups_per_block),
             gridDimY: groups[1],
             gridDimZ: groups[2],
             blockDimX: block[0],
@@ -179,7 +181,7 @@ impl Function {
             attrs: &mut early,
             numAttrs: waits.into(),
         };
-        self.with_parameters(values, addresses, |parameters| {
+        self.with_parameters(values, addresses.chain([groups[0].into()]), |parameters| {
             // SAFETY: the caller's promise; the driver copies the parameters.
             let launch =
                 || unsafe { sys::cuLaunchKernelEx(&config, self.raw.0, parameters, null_mut()) };
@@ -195,28 +197,32 @@ impl Function {
         launch: &Launch,
     ) -> Result<()> {
         let function = Self::of(launch);
-        let Shape { block, shared_bytes, .. } = function.shape;
+        let Shape { block, shared_bytes, groups_per_block, .. } = function.shape;
         let addresses = launch.buffers.iter().map(|span| span.address());
-        function.with_parameters(launch.values, addresses, |parameters| {
-            let parameters = sys::CUDA_KERNEL_NODE_PARAMS {
-                func: function.raw.0,
-                gridDimX: launch.groups[0],
-                gridDimY: launch.groups[1],
-                gridDimZ: launch.groups[2],
-                blockDimX: block[0],
-                blockDimY: block[1],
-                blockDimZ: block[2],
-                sharedMemBytes: shared_bytes,
-                kernelParams: parameters,
-                extra: null_mut(),
-                kern: null_mut(),
-                ctx: null_mut(),
-            };
-            // SAFETY: the caller's promise; the driver copies the parameters.
-            let set =
-                || unsafe { sys::cuGraphExecKernelNodeSetParams_v2(graph, node, &parameters) };
-            function.context.call("changing a recorded launch", set)
-        })
+        function.with_parameters(
+            launch.values,
+            addresses.chain([launch.groups[0].into()]),
+            |parameters| {
+                let parameters = sys::CUDA_KERNEL_NODE_PARAMS {
+                    func: function.raw.0,
+                    gridDimX: launch.groups[0].div_ceil(groups_per_block),
+                    gridDimY: launch.groups[1],
+                    gridDimZ: launch.groups[2],
+                    blockDimX: block[0],
+                    blockDimY: block[1],
+                    blockDimZ: block[2],
+                    sharedMemBytes: shared_bytes,
+                    kernelParams: parameters,
+                    extra: null_mut(),
+                    kern: null_mut(),
+                    ctx: null_mut(),
+                };
+                // SAFETY: the caller's promise; the driver copies the parameters.
+                let set =
+                    || unsafe { sys::cuGraphExecKernelNodeSetParams_v2(graph, node, &parameters) };
+                function.context.call("changing a recorded launch", set)
+            },
+        )
     }
 }
 

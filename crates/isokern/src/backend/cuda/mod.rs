@@ -105,8 +105,13 @@ impl Cuda {
             let lines = text.lines().filter(|line| waits || !line.ends_with("sm_90"));
             let text = lines.collect::<Vec<_>>().join("\n");
             let text = if waits { text.replace("sm_75", "sm_90") } else { text };
-            let shape =
-                Shape { block: [256, 1, 1], shared_bytes: 0, parameters: vec![0, 4, 8, 16], waits };
+            let shape = Shape {
+                block: [256, 1, 1],
+                shared_bytes: 0,
+                groups_per_block: 1,
+                parameters: vec![0, 4, 8, 16],
+                waits,
+            };
             // SAFETY: the driver takes PTX as an image, and these are its parameters.
             unsafe { Function::load(&self.context, text.as_bytes(), "words", shape).ok() }
         };
@@ -216,18 +221,21 @@ impl Backend for Cuda {
     }
 
     fn compile(&self, module: ir::Module) -> Result<Compiled> {
-        let ptx::Ptx { text, entry, dynamic_shared_bytes } = ptx::emit(module, self.arch)?;
+        let ptx::Ptx { text, entry, dynamic_shared_bytes, groups_per_block } =
+            ptx::emit(module, self.arch)?;
         let cubin = assemble(&self.context, &text, ErrorKind::Internal)?;
-        let header = postcard::to_extend(&(entry, dynamic_shared_bytes), Vec::new());
+        let header =
+            postcard::to_extend(&(entry, dynamic_shared_bytes, groups_per_block), Vec::new());
         Ok(Compiled::Bytes([header.expect("these types always serialise"), cubin].concat()))
     }
 
     fn load(&self, bytes: &[u8], interface: &Interface) -> Result<Code> {
-        let ((entry, shared_bytes), cubin) = postcard::take_from_bytes::<(&str, u32)>(bytes)
-            .map_err(|error| Error::Internal(format!("a damaged kernel: {error}")))?;
+        let ((entry, shared_bytes, groups_per_block), cubin) =
+            postcard::take_from_bytes::<(&str, u32, u32)>(bytes)
+                .map_err(|error| Error::Internal(format!("a damaged kernel: {error}")))?;
         let block = [interface.workgroup_size.iter().product(), 1, 1];
         let waits = self.arch >= EARLY_START_ARCH;
-        let shape = Shape { block, shared_bytes, parameters: vec![0], waits };
+        let shape = Shape { block, shared_bytes, groups_per_block, parameters: vec![0], waits };
         // SAFETY: `compile` made these bytes for this interface.
         Ok(Box::new(unsafe { Function::load(&self.context, cubin, entry, shape)? }))
     }
@@ -248,7 +256,13 @@ impl Backend for Cuda {
             Place::Unused => None,
         });
         let (block, shared_bytes) = (native.workgroup_size, native.shared_bytes);
-        let shape = Shape { block, shared_bytes, parameters: offsets.collect(), waits: false };
+        let shape = Shape {
+            block,
+            shared_bytes,
+            groups_per_block: 1,
+            parameters: offsets.collect(),
+            waits: false,
+        };
         // SAFETY: the caller of `Device::native_kernel` vouches for the code and its parameters.
         Ok(Box::new(unsafe { Function::load(&self.context, &cubin, native.entry, shape)? }))
     }
