@@ -6,17 +6,13 @@ use anyhow::{Context, Result, ensure};
 use isokern::ray::{Geometry, Instance, Scene};
 use isokern::{Device, bytemuck};
 
-use crate::output::remark;
-
 /// One instance of one opaque mesh, whose triangles are in the order of the file's faces.
 pub fn read_scene(device: &Device, path: &Path) -> Result<Scene> {
     let is_obj = path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("obj"));
     ensure!(is_obj, "an acceleration structure needs a .obj file, not {}", path.display());
     let scene = || {
         let (positions, triangles) = parse(&std::fs::read(path)?)?;
-        if triangles.is_empty() {
-            remark(format_args!("note: {} has no faces, so every ray misses", path.display()));
-        }
+        ensure!(!triangles.is_empty(), "it has no faces");
         let mesh = Geometry::triangles(&positions, &triangles);
         anyhow::Ok(Scene::new(device, &[mesh.into()], &[Instance::new(0)])?)
     };

@@ -38,7 +38,6 @@ fn obj_files_read_as_programs_write_them() {
     assert_eq!(triangles(&folder, plain), [1, 2, 2, 3]);
     assert_eq!(triangles(&folder, dressed), [1, 2, 2, 3]);
     assert_eq!(triangles(&folder, [b"# caf\xe9\n", plain.as_bytes()].concat()), [1, 2, 2, 3]);
-    assert_eq!(triangles(&folder, "# nothing\n"), [0; 4]);
 
     let ell = "v 2 1 0\nv 1 1 0\nv 1 2 0\nv 0 2 0\nv 0 0 0\nv 2 0 0\nf 1 2 3 4 5 6\n";
     assert_eq!(
@@ -53,6 +52,8 @@ fn bad_obj_files_are_refused() {
     let cases = [
         ("v 0 0 0\nf 1 2 3\n", "out of bounds"),
         ("v 0 0 0\nv 1 0 0\nv nan 0 0\nf 1 2 3\n", "finite"),
+        ("", "no faces"),
+        ("solid not an OBJ file\n", "no faces"),
         ("v 0 zero 0\n", "position"),
         ("v\0 \0", "UTF-8"),
     ];
