@@ -75,7 +75,7 @@ fn native_kernels_run_unfused_and_their_errors_come_back() {
 }
 
 #[test]
-fn failed_work_fails_every_later_wait() {
+fn failed_work_fails_every_later_call() {
     if !IS_STAND_IN {
         return skip("only the stand-in fails on request").unwrap();
     }
@@ -85,8 +85,16 @@ fn failed_work_fails_every_later_wait() {
     doomed.launch(Grid::groups(1), args! { x: &mut x, a: 1.0f32 }).unwrap();
     device.flush().unwrap();
     x.fill(0.0).unwrap();
-    for _ in 0..2 {
-        assert!(matches!(x.to_vec(), Err(Error::Device(why)) if why.contains("Interactivity")));
+    let results = [
+        x.to_vec().map(drop),
+        device.sync(),
+        device.flush(),
+        device.zeros::<f32>(4).map(drop),
+        x.write(&[1.0; 4]),
+        doomed.launch(Grid::groups(1), args! { x: &mut x, a: 1.0f32 }),
+    ];
+    for result in results {
+        assert!(matches!(result, Err(Error::Device(why)) if why.contains("Interactivity")));
     }
 }
 

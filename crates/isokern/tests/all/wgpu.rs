@@ -65,3 +65,22 @@ fn a_device_without_the_features_is_refused() {
     let refusal = Device::from_wgpu(&theirs, &queue, Options::default());
     assert!(matches!(refusal, Err(Error::Unsupported(why)) if why.contains("SHADER_INT64")));
 }
+
+#[test]
+fn after_the_device_is_lost_every_call_says_so() {
+    let Some((theirs, queue)) = application(Device::WGPU_FEATURES) else { return };
+    let device = Device::from_wgpu(&theirs, &queue, Options::default()).unwrap();
+    let (double, mut x) = (device.kernel(DOUBLE, "main").unwrap(), device.zeros(4).unwrap());
+    double.launch(Grid::threads(4), args! { x: &mut x }).unwrap();
+    theirs.destroy();
+    let results = [
+        x.to_vec().map(drop),
+        device.sync(),
+        device.flush(),
+        device.zeros::<u32>(1000).map(drop),
+        x.write(&[1u32; 4]),
+        device.kernel(&DOUBLE.replace("*= 2", "*= 3"), "main").map(drop),
+        double.launch(Grid::threads(4), args! { x: &mut x }),
+    ];
+    assert!(results.iter().all(|result| matches!(result, Err(Error::Device(_)))), "{results:#?}");
+}

@@ -150,6 +150,12 @@ impl Metal {
             copier: Copier::default(),
         })
     }
+
+    /// Queues work, unless earlier work is known to have failed.
+    fn enqueue(&self, work: impl FnOnce() -> Result<()>) -> Result<()> {
+        self.alive()?;
+        autoreleasepool(|_| work())
+    }
 }
 
 impl Backend for Metal {
@@ -159,6 +165,10 @@ impl Backend for Metal {
 
     fn fingerprint(&self) -> Option<String> {
         Some(self.fingerprint.clone())
+    }
+
+    fn alive(&self) -> Result<()> {
+        self.queue.alive()
     }
 
     fn inexactness(&self) -> Option<&str> {
@@ -175,7 +185,7 @@ impl Backend for Metal {
 
     unsafe fn write(&self, to: Span, bytes: &[u8]) -> Result<()> {
         // SAFETY: the caller's promise.
-        autoreleasepool(|_| unsafe { self.upload(to, bytes) })
+        self.enqueue(|| unsafe { self.upload(to, bytes) })
     }
 
     unsafe fn read(&self, from: Span, bytes: &mut [MaybeUninit<u8>]) -> Result<()> {
@@ -184,14 +194,14 @@ impl Backend for Metal {
     }
 
     unsafe fn copy(&self, to: Span, from: Span) -> Result<()> {
-        let blit = |to: Span, from: Span| autoreleasepool(|_| self.copy_words(to, from));
+        let blit = |to: Span, from: Span| self.enqueue(|| self.copy_words(to, from));
         // SAFETY: the caller's promise.
         unsafe { self.copier.copy(self, [to, from], blit) }
     }
 
     unsafe fn fill(&self, to: Span, pattern: &[u8]) -> Result<()> {
         let byte = pattern[0];
-        let blit = |to: Span| autoreleasepool(|_| self.fill_words(to, byte));
+        let blit = |to: Span| self.enqueue(|| self.fill_words(to, byte));
         // SAFETY: the caller's promise.
         unsafe {
             if pattern.iter().all(|&other| other == byte) {
@@ -216,12 +226,12 @@ impl Backend for Metal {
 
     unsafe fn launch(&self, launch: &Launch) -> Result<()> {
         // SAFETY: the caller's promise.
-        autoreleasepool(|_| unsafe { self.dispatch(launch) })
+        self.enqueue(|| unsafe { self.dispatch(launch) })
     }
 
     fn flush(&self) -> Result<()> {
         autoreleasepool(|_| self.queue.flush());
-        Ok(())
+        self.alive()
     }
 
     fn sync(&self) -> Result<()> {

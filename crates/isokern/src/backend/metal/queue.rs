@@ -37,7 +37,7 @@ pub(super) struct State {
     in_flight: VecDeque<Held<dyn MTLCommandBuffer>>,
     /// Command buffers are numbered from 1, and those up to this have finished.
     finished: u64,
-    /// A failed command buffer leaves any memory in any state, so every later wait fails too.
+    /// A failed command buffer leaves any memory in any state, so every later call fails too.
     failure: Option<Error>,
     /// Others may have put work on the queue.
     lent: bool,
@@ -106,6 +106,10 @@ impl Queue {
 
     pub fn lock(&self) -> MutexGuard<'_, State> {
         lock(&self.state)
+    }
+
+    pub fn alive(&self) -> Result<()> {
+        self.lock().failure.clone().map_or(Ok(()), Err)
     }
 
     /// Adds a command of about so much work. `encode` gets the command buffer and its number.

@@ -7,7 +7,7 @@ mod queue;
 
 use std::collections::BTreeSet;
 use std::mem::MaybeUninit;
-use std::sync::{LazyLock, Mutex};
+use std::sync::{LazyLock, Mutex, OnceLock};
 
 use isokern_compiler::ir::{self, SUBGROUP_SIZE};
 use isokern_compiler::raise::Portable;
@@ -66,6 +66,7 @@ struct Wgpu {
     capabilities: Capabilities,
     portable: Portable,
     copier: Copier,
+    failure: OnceLock<Error>,
 }
 
 pub(crate) fn count() -> Result<usize> {
@@ -170,8 +171,8 @@ impl Wgpu {
             host_memory: false,
         };
         let queue = Mutex::new(guarded(&device, || Ok(Queue::new(&device, queue)))?);
-        let mut wgpu =
-            Self { device, limits, queue, capabilities, portable, copier: Copier::default() };
+        let (copier, failure) = Default::default();
+        let mut wgpu = Self { device, limits, queue, capabilities, portable, copier, failure };
         // The maths functions lean on `fma`, which Vulkan lets a driver round twice.
         let (x, z) = (1.0 + 0.5f32.powi(12), -1.0 - 0.5f32.powi(11));
         let found = probe(&wgpu, FMA, &[[x, x, z, 0.0].map(f32::to_bits)])?;
@@ -184,8 +185,18 @@ impl Wgpu {
         Ok(wgpu)
     }
 
+    /// A failure here takes queued work with it, so it ends the device.
+    fn essential<R>(&self, work: impl FnOnce() -> Result<R>) -> Result<R> {
+        self.alive()?;
+        guarded(&self.device, work).map_err(|error| {
+            let why = if let Error::Device(why) = error { why } else { error.to_string() };
+            let message = format!("the wgpu device is lost, or dropped queued work: {why}");
+            self.failure.get_or_init(|| Error::Device(message)).clone()
+        })
+    }
+
     fn with_queue<R>(&self, work: impl FnOnce(&mut Queue) -> Result<R>) -> Result<R> {
-        guarded(&self.device, || work(&mut lock(&self.queue)))
+        self.essential(|| work(&mut lock(&self.queue)))
     }
 }
 
@@ -197,6 +208,10 @@ impl Backend for Wgpu {
     /// The drivers keep their own caches.
     fn fingerprint(&self) -> Option<String> {
         None
+    }
+
+    fn alive(&self) -> Result<()> {
+        self.failure.get().cloned().map_or(Ok(()), Err)
     }
 
     fn inexactness(&self) -> Option<&str> {
@@ -250,7 +265,7 @@ impl Backend for Wgpu {
 
     fn sync(&self) -> Result<()> {
         self.flush()?;
-        guarded(&self.device, || queue::wait(&self.device, None))
+        self.essential(|| queue::wait(&self.device, None))
     }
 }
 

@@ -11,7 +11,7 @@ use wgpu::naga::{self, AddressSpace, StorageAccess};
 use super::memory::buffer;
 use super::queue::{group_entry, layout_entry};
 use super::{Wgpu, guarded};
-use crate::backend::Launch;
+use crate::backend::{Backend, Launch};
 use crate::{Error, Result, lock};
 
 pub(super) struct Kernel {
@@ -31,6 +31,7 @@ struct Pipeline {
 
 impl Wgpu {
     pub(super) fn build(&self, module: ir::Module) -> Result<Kernel> {
+        self.alive()?;
         let module = raise::portable(module, self.portable);
         Ok(Kernel { usual: self.pipeline(module.clone())?, module, for_aliases: OnceLock::new() })
     }

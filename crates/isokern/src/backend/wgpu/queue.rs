@@ -1,6 +1,7 @@
 //! The open command encoder, and the value blocks of its launches.
 
 use std::collections::VecDeque;
+use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use wgpu::{BufferUsages, SubmissionIndex};
 
@@ -33,7 +34,10 @@ pub(super) struct Queue {
 
 /// Waits for a submission, or for all of them.
 pub(super) fn wait(device: &wgpu::Device, submission_index: Option<SubmissionIndex>) -> Result<()> {
-    device.poll(wgpu::PollType::Wait { submission_index, timeout: None }).map(drop).map_err(failure)
+    let poll = || device.poll(wgpu::PollType::Wait { submission_index, timeout: None });
+    // wgpu panics if the GPU is lost during the wait.
+    let polled = catch_unwind(AssertUnwindSafe(poll)).map_err(|_| failure("a wait failed"))?;
+    polled.map(drop).map_err(failure)
 }
 
 pub(super) fn new_buffer(device: &wgpu::Device, bytes: usize, usage: BufferUsages) -> wgpu::Buffer {
@@ -156,8 +160,9 @@ impl Queue {
             self.queue.write_buffer(&self.value_buffer, 0, &self.values);
             self.values.clear();
         }
-        self.in_flight
-            .extend(self.queue.submit(self.encoder.take().map(|encoder| encoder.finish())));
+        // Error scopes do not report a lost device.
+        let submitted = self.queue.submit(self.encoder.take().map(|encoder| encoder.finish()));
+        self.in_flight.push_back(submitted.ok_or_else(|| failure("a submission failed"))?);
         if self.in_flight.len() > MOST_IN_FLIGHT {
             wait(&self.device, self.in_flight.pop_front())?;
         }
