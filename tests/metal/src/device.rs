@@ -96,7 +96,8 @@ methods! {
     "isLowPower" => |_| -> bool { false }
     "supportsFamily:" => |_, family: isize| -> bool { !(APPLE7 + 1..2000).contains(&family) }
     "maxBufferLength" => |_| -> usize { LONGEST_BUFFER }
-    "recommendedMaxWorkingSetSize" => |_| -> u64 { 11 << 30 }
+    // That of a Mac with 8 GiB, so that tests over 2^32 elements skip themselves.
+    "recommendedMaxWorkingSetSize" => |_| -> u64 { 5461 << 20 }
     "maxThreadgroupMemoryLength" => |_| -> usize { THREADGROUP_BYTES }
     "maxThreadsPerThreadgroup" => |_| -> Size { Size([1024; 3]) }
     "newCommandQueue" => |_| -> Id { Owned::new(Queue::default()).give() }

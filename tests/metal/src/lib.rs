@@ -1,6 +1,6 @@
 //! A stand-in for Metal, Foundation and the Objective-C runtime on x86-64 Linux.
 //!
-//! The real back end and objc2 link against it, and `.ci/metal` runs the tests that way. It compiles
+//! The real back end and objc2 link against it, and `.ci/run metal` runs the tests that way. It compiles
 //! MSL with clang and runs it on the CPU, as late as Metal's rules allow. A broken rule prints
 //! `Metal stand-in: ...` and ends the process. It holds our beliefs about Metal, and so cannot show
 //! that they are true.

@@ -1,4 +1,5 @@
 // Large arrays are copied when passed, returned and assigned.
+//! needs private_bytes=12288
 @group(0) @binding(0) var<storage> x: array<u32>; //! in x u32: 0 1 2 3 4
 @group(0) @binding(1) var<storage, read_write> r: array<u32>;
 //! out r u32: 1000 45851 90704 135559 180416

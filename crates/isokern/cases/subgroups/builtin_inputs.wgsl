@@ -1,5 +1,4 @@
-// A subgroup is 32 consecutive invocations on every device.
-//! needs subgroups
+// A subgroup is 32 consecutive invocations on every device, also one without subgroup operations.
 @group(0) @binding(0) var<storage, read_write> r: array<array<u32, 70>>; //! out r u32:
 
 @compute @workgroup_size(70)

@@ -8,9 +8,12 @@ fn every_device_passes_every_case_and_the_exact_ones_agree() {
     let cases = selftest::cases();
     let mut first_bits = std::collections::HashMap::new();
     let mut failures = Vec::new();
-    for device in Device::list().present {
-        let options = Options { cache_dir: None, keep_prints: true, ..Options::default() };
-        let device = Device::open_with(device.name(), options).unwrap();
+    let options = Options { cache_dir: None, keep_prints: true, ..Options::default() };
+    let mut devices = crate::common::devices_with(options.clone());
+    if devices.iter().all(|device| device.name() != "check") {
+        devices.push(Device::open_with("check", options).unwrap());
+    }
+    for device in devices {
         selftest::run(&device, &cases, |case, outcome| {
             let name = format!("{} on {}", case.name(), device.name());
             match outcome {

@@ -84,17 +84,14 @@ fn integer_sums_widen() {
 
 #[test]
 fn doubles_are_compensated() {
-    on(
-        devices().into_iter().filter(|device| has::<f64>(device) && device.capabilities().exact),
-        |device| {
-            let sum = |values: &[f64]| device.upload(values)?.expr().sum();
-            assert_eq!(sum(&[1e18, 1.0, -1e18].repeat(1001))?, 1001.0);
-            let specials =
-                [sum(&[-0.0])?, sum(&[])?, sum(&[1.0, f64::INFINITY, 2.0])?, sum(&[f64::NAN])?];
-            assert_same(&specials, &[-0.0, 0.0, f64::INFINITY, f64::NAN]);
-            Ok(())
-        },
-    );
+    on(devices().into_iter().filter(|device| has::<f64>(device)), |device| {
+        let sum = |values: &[f64]| device.upload(values)?.expr().sum();
+        assert_eq!(sum(&[1e18, 1.0, -1e18].repeat(1001))?, 1001.0);
+        let specials =
+            [sum(&[-0.0])?, sum(&[])?, sum(&[1.0, f64::INFINITY, 2.0])?, sum(&[f64::NAN])?];
+        assert_same(&specials, &[-0.0, 0.0, f64::INFINITY, f64::NAN]);
+        Ok(())
+    });
 }
 
 #[test]

@@ -108,9 +108,8 @@ fn trace(
     let run = |device: &Device| {
         launch(device, program, &Scene::new(device, shapes, instances).unwrap(), rays, per_ray)
     };
-    let mut devices = devices().iter().filter(|device| device.capabilities().exact);
-    let first = run(devices.next().unwrap());
-    for device in devices {
+    let first = run(&devices()[0]);
+    for device in devices()[1..].iter().filter(|device| device.capabilities().exact) {
         for (i, (a, b)) in run(device).iter().zip(&first).enumerate() {
             let same = bytemuck::bytes_of(a) == bytemuck::bytes_of(b);
             assert!(
