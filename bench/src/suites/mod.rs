@@ -7,6 +7,7 @@ mod maths;
 mod rays;
 mod runtime;
 mod specialisation;
+mod trees;
 
 use anyhow::Result;
 
@@ -33,4 +34,5 @@ pub const SUITES: &[Suite] = &[
     runtime::SUITE,
     specialisation::SUITE,
     rays::SUITE,
+    trees::SUITE,
 ];
