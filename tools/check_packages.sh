@@ -10,8 +10,7 @@ git clone --quiet . "$scratch/clone"
 cd "$scratch/clone"
 export CARGO_TARGET_DIR="${CARGO_TARGET_DIR:-$scratch/target}" CARGO_INCREMENTAL=0
 export ISOKERN_CACHE_DIR="$scratch/cache"
-# Nothing here needs speed, and so the macro and the program can share what they have in common.
-export CARGO_PROFILE_DEV_DEBUG=false CARGO_PROFILE_DEV_OPT_LEVEL=0
+export CARGO_PROFILE_DEV_DEBUG=false
 
 crates=(isokern-compiler isokern isokern-macros isokern-cli)
 cargo package --locked --no-verify "${crates[@]/#/--package=}"

@@ -59,7 +59,13 @@ fn line(text: &str, offset: usize) -> usize {
 }
 
 fn name_of(declaration: &GlobalDeclarationNode) -> Option<String> {
-    declaration.ident().map(|name| name.to_string())
+    match declaration.node() {
+        GlobalDeclaration::Declaration(it) => Some(it.ident.to_string()),
+        GlobalDeclaration::TypeAlias(it) => Some(it.ident.to_string()),
+        GlobalDeclaration::Struct(it) => Some(it.ident.to_string()),
+        GlobalDeclaration::Function(it) => Some(it.ident.to_string()),
+        _ => None,
+    }
 }
 
 /// For each line of `wgsl`, the file and line of its statement or declaration. WESL maps only
