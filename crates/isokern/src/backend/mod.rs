@@ -209,6 +209,10 @@ pub(crate) trait Interop {
     fn stream(&self) -> usize;
     /// Makes later work on stream `then` wait for the work now on stream `first`.
     unsafe fn order(&self, first: usize, then: usize) -> Result<()>;
+    /// Waits for every stream that this process has on the hardware.
+    fn sync_all(&self) -> Result<()> {
+        Err(crate::Error::Unsupported("only CUDA can wait for every stream".into()))
+    }
 }
 
 /// [`Backend::fill`] for any pattern, from one write and a few copies.

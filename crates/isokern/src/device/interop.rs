@@ -75,6 +75,12 @@ impl Device {
         // SAFETY: the caller's promise.
         unsafe { interop.order(interop.stream(), stream) }
     }
+
+    /// Waits for the work on all of this process's streams of a CUDA GPU, when the one that matters
+    /// is unknown or may have been destroyed.
+    pub fn sync_all_streams(&self) -> Result<()> {
+        self.interop()?.sync_all()
+    }
 }
 
 impl DynBuffer {

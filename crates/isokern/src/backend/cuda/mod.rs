@@ -333,4 +333,9 @@ impl Interop for Cuda {
         // SAFETY: the caller's promise.
         unsafe { Event::on(&self.context, first as CUstream, false)?.hold_back(then as CUstream) }
     }
+
+    fn sync_all(&self) -> Result<()> {
+        // SAFETY: the call makes our context current.
+        self.context.call("waiting", || unsafe { sys::cuCtxSynchronize() })
+    }
 }
