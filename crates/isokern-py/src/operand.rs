@@ -1,0 +1,157 @@
+//! The arrays that a call is given, wherever and however they lie.
+
+use std::borrow::Cow;
+
+use isokern::{Device, Scalar};
+use pyo3::intern;
+use pyo3::prelude::*;
+
+use crate::array::Array;
+use crate::buffer::Buffer;
+use crate::dtype::numpy;
+use crate::error::{Result, ensure};
+use crate::strided::Strides;
+use crate::{dlpack, process};
+
+/// Whose memory an operand is, and so what the end of a call owes them.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Lender {
+    Ourselves,
+    /// The work is done by the end of the call.
+    Host,
+    /// A library whose next work goes to this stream.
+    Stream(usize),
+    /// A library on a GPU that does not tell its stream.
+    Unknown,
+}
+
+pub struct Operand {
+    /// With `strides`, its buffer is their span.
+    pub array: Array,
+    pub strides: Option<Strides>,
+    pub lender: Lender,
+}
+
+impl FromPyObject<'_, '_> for Operand {
+    type Error = PyErr;
+
+    fn extract(given: Borrowed<PyAny>) -> PyResult<Self> {
+        let py = given.py();
+        if let Ok(buffer) = given.cast_exact::<Buffer>() {
+            let array = buffer.get().0.clone();
+            return Ok(Self { array, strides: None, lender: Lender::Ourselves });
+        }
+        let ndarray = numpy(py)?.ndarray.bind(py);
+        if given.get_type().is(ndarray) {
+            if let Ok(operand) = dlpack::import_from_host(&given) {
+                return Ok(operand);
+            }
+        } else if !given.is_instance(ndarray)? && given.hasattr(intern!(py, "__dlpack__"))? {
+            return Ok(dlpack::import(&given)?);
+        }
+        let (plain, is_bf16): (Bound<PyAny>, bool) =
+            py.import("isokern._host")?.call_method1("for_dlpack", (given,))?.extract()?;
+        let mut operand = dlpack::import_from_host(&plain)?;
+        if is_bf16 {
+            let Array { buffer, scalar, .. } = &mut operand.array;
+            *buffer = buffer.cast_to(Scalar::Bf16).map_err(crate::error::Error::from)?;
+            *scalar = Scalar::Bf16;
+        }
+        Ok(operand)
+    }
+}
+
+impl Operand {
+    /// The array, if the device can work on it where it lies.
+    pub fn in_place(&self, device: &Device) -> Option<&Array> {
+        (self.strides.is_none() && self.array.device() == device).then_some(&self.array)
+    }
+
+    /// The elements on their own device, copied if they are not dense.
+    pub fn dense(&self) -> Result<Cow<'_, Array>> {
+        Ok(match &self.strides {
+            Some(strides) => Cow::Owned(self.array.like(strides.gather(&self.array.buffer)?)),
+            None => Cow::Borrowed(&self.array),
+        })
+    }
+
+    /// The elements on a device, in memory of their own.
+    pub fn copy_to(&self, device: &Device) -> Result<Array> {
+        match self.dense()? {
+            Cow::Owned(copy) if copy.device() == device => Ok(copy),
+            dense => dense.copy_to(device),
+        }
+    }
+
+    /// The elements on a device, copied only if they must be.
+    pub fn on(&self, device: &Device) -> Result<Array> {
+        self.in_place(device).map_or_else(|| self.copy_to(device), |array| Ok(array.clone()))
+    }
+
+    /// Replaces the elements with those of an array on any device.
+    pub fn assign(&self, source: &Array) -> Result<()> {
+        let Some(strides) = &self.strides else { return self.array.assign(source) };
+        self.array.ensure_takes(&source.shape, source.scalar)?;
+        let (span, home) = (&self.array.buffer, self.array.device());
+        if source.device() == home && !source.buffer.overlaps(span) {
+            strides.scatter(&source.buffer, span)
+        } else {
+            strides.scatter(&source.copy_to(home)?.buffer, span)
+        }
+    }
+
+    /// Puts the lender's later work after ours.
+    fn hand_back(&self) -> isokern::Result<()> {
+        match self.lender {
+            Lender::Ourselves | Lender::Host => Ok(()),
+            // SAFETY: it was the lender's current stream when this call began, on this thread.
+            Lender::Stream(stream) => unsafe { self.array.device().signal_stream(stream) },
+            Lender::Unknown => self.array.device().sync(),
+        }
+    }
+}
+
+/// Where a call runs: on the device that it names, else on that of its buffers, else on that of its
+/// GPU tensors, else on `otherwise`.
+pub fn choose_device(
+    py: Python,
+    named: Option<crate::device::Device>,
+    operands: &[&Operand],
+    otherwise: &str,
+) -> Result<Device> {
+    let ours = || operands.iter().filter(|operand| operand.lender == Lender::Ourselves);
+    let first = ours().chain(operands).find(|operand| operand.lender != Lender::Host);
+    let device = match (named, first) {
+        (Some(named), _) => named.0,
+        (None, Some(first)) => first.array.device().clone(),
+        (None, None) => process::open(py, otherwise, None)?,
+    };
+    for home in ours().map(|operand| operand.array.device()) {
+        let (home_name, name) = (home.name(), device.name());
+        ensure!(*home == device, "a buffer is on {home_name}, not {name}; upload it there first");
+    }
+    Ok(device)
+}
+
+/// Does work on the operands without the GIL, in order with the libraries that lent them.
+pub fn using<R: Send>(
+    py: Python,
+    device: &Device,
+    operands: &[&Operand],
+    work: impl FnOnce() -> Result<R> + Send,
+) -> Result<R> {
+    for operand in operands {
+        process::enter(operand.array.device())?;
+        ensure!(
+            operand.lender == Lender::Ourselves || !device.is_recording(),
+            "a recording takes buffers, not other libraries' arrays; make them before it"
+        );
+    }
+    process::released(py, device, || {
+        let result = work();
+        let queue = |index: usize| (operands[index].lender, operands[index].array.device());
+        let is_new = |&index: &usize| index == 0 || queue(index - 1) != queue(index);
+        let handed = (0..operands.len()).filter(is_new).try_for_each(|n| operands[n].hand_back());
+        result.and_then(|result| Ok(handed.map(|()| result)?))
+    })
+}
