@@ -87,7 +87,10 @@ fn copies_wanted(module: &Module) -> u32 {
     });
     // Copies would share such memory, and a called function might wait for another workgroup.
     let has_state = module.any_inst(|inst| {
-        let own = |var| matches!(module.variables[var].space, Space::Private | Space::Workgroup);
+        let own = |var| match module.variables[var].space {
+            Space::Buffer { coherent, .. } => coherent,
+            ref space => !space.is_read_only(),
+        };
         inst.op.var().is_some_and(own) || inst.op.access().is_some_and(|a| module.linear(a).atomic)
     });
     if !suits || has_state || widest == 0 || module.invocations() < SUBGROUP_SIZE {

@@ -20,7 +20,7 @@ pub use dead::remove_dead_code;
 pub use exits::{single_exits, single_exits_where};
 pub use expand::expand;
 pub use hoist::{hoist_invariants, protect_unwritten};
-pub use predicate::predicate_loads;
+pub use predicate::predicate;
 pub use promote::promote;
 pub use rewrite::{rewrite, unroll_partly};
 

@@ -6,8 +6,8 @@ use crate::ir::*;
 /// The most instructions of a branch that every invocation may be made to run.
 const LONGEST_BRANCH: usize = 24;
 
-/// Flattens the short branches that only compute and load, and load from a buffer.
-pub fn predicate_loads(module: &mut Module) {
+/// Flattens the short branches that only compute, load and store, and that reach a buffer.
+pub fn predicate(module: &mut Module) {
     let mut b = Builder::plain(std::mem::take(module));
     let mut changed = false;
     for func in b.module.functions.keys() {
@@ -30,7 +30,7 @@ fn visit(b: &mut Builder, region: &mut Region) -> bool {
         }
         let inner = || inst.regions().iter().flat_map(|region| &region.insts);
         let short = inner().count() <= LONGEST_BRANCH
-            && inner().all(|inst| matches!(inst.op, Op::Pure(_) | Op::Load(_)));
+            && inner().all(|inst| matches!(inst.op, Op::Pure(_) | Op::Load(_) | Op::Store(_)));
         if short && rejoins(&inst) && inner().any(|inst| buffer_access(&b.module, inst).is_some()) {
             changed = true;
             flatten(b, inst, None, &|_, _| true);

@@ -11,7 +11,7 @@ use crate::passes;
 pub(super) fn prepare(module: &mut Module, arch: u32) -> u32 {
     passes::protect_unwritten(module);
     passes::optimize(module);
-    passes::predicate_loads(module);
+    passes::predicate(module);
     passes::hoist_invariants(module);
     if module.thorough {
         passes::unroll_partly(module);
