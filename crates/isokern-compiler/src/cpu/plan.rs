@@ -139,13 +139,15 @@ impl Plan {
     /// outgrows the processor's caches, or too many lanes idle in divergent code.
     pub fn best_vectors(&self, function: &Function) -> usize {
         let (vectors, masks) = function.pressure();
-        let size: usize =
-            function.order.iter().map(|&block| function.blocks[block].nodes.len()).sum();
+        let blocks = function.order.iter().map(|&block| &function.blocks[block]);
+        let size: usize = blocks.map(|block| block.nodes.len() >> u8::from(block.cold)).sum();
         let fitting = match self.avx512 {
+            // Each gang pays for each barrier, which costs more than some spills do.
+            true if self.barriers => (96 / vectors.max(1)).clamp(2, 4),
             true => (40 / vectors.max(1)).min((10 / masks.max(1)).max(2)).min(4),
             false => (32 / (vectors + masks).max(1)).clamp(2, 8),
         };
-        1 << fitting.min(MAX_NODES / size).max(1).ilog2()
+        1 << fitting.min(MAX_NODES / size.max(1)).max(1).ilog2()
     }
 
     /// The lanes of a gang.
