@@ -22,6 +22,8 @@ pub(super) const HEADER_ROWS: usize = 9;
 pub(super) const INSTANCE_ROWS: usize = 9;
 const NODE_ROWS: usize = 5;
 const RECORD_ROWS: usize = 3;
+/// As floats, since idle SIMD lanes compute with them and a subnormal would be slow.
+pub(super) const ONES: Row = [1f32.to_bits(); 4];
 
 /// What a record holds, numbered as ray queries report it.
 #[derive(Clone, Copy, Debug, PartialEq)]

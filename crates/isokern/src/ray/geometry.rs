@@ -4,7 +4,7 @@ use glam::{Vec3A, Vec4, Vec4Swizzles};
 use obvhs::aabb::Aabb;
 use rayon::prelude::*;
 
-use super::encode::{Kind, Record, row};
+use super::encode::{Kind, ONES, Record, row};
 use crate::{Error, Result};
 
 /// The largest coordinate or radius. Beyond it, the products of a ray's tests could overflow.
@@ -187,7 +187,7 @@ impl<'a> Geometry<'a> {
             }
             Data::Boxes(boxes) => {
                 let [low, high] = boxes[index as usize].map(Vec3A::from);
-                ([row(low, index), row(high, tag), [1; 4]], Aabb::new(low, high))
+                ([row(low, index), row(high, tag), ONES], Aabb::new(low, high))
             }
         }
     }

@@ -4,7 +4,7 @@ use glam::{BVec3, DMat4, DVec3, DVec4};
 use obvhs::aabb::Aabb;
 
 use super::MAX_COORDINATE;
-use super::encode::{Bounded, INSTANCE_ROWS, Kind};
+use super::encode::{Bounded, INSTANCE_ROWS, Kind, ONES};
 use super::tree::union;
 use crate::{Error, Result};
 
@@ -89,7 +89,7 @@ impl Instance {
         let mut rows = [[0; 4]; INSTANCE_ROWS];
         rows[0] = [root as u32, address as u32, self.mask.into(), index as u32];
         rows[1] = [self.id, 0, 0, Kind::Instance as u32];
-        rows[2] = [1; 4];
+        rows[2] = ONES;
         rows[3..6].copy_from_slice(&inverse.map(|row| row.to_array().map(f32::to_bits)));
         rows[6..].copy_from_slice(bytemuck::cast_slice(&self.transform));
         Ok((rows, Aabb::new(world.min - margin, world.max + margin)))
