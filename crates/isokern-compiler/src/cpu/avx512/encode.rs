@@ -50,6 +50,10 @@ impl Opcode {
         Self { wide, ..self }
     }
 
+    pub const fn ymm(self) -> Self {
+        Self { scheme: Scheme::Evex(1), ..self }
+    }
+
     pub const fn xmm(self) -> Self {
         Self { scheme: Scheme::Evex(0), ..self }
     }

@@ -6,6 +6,7 @@ use super::encode::{Inst, K, Rm, ZMM, evex, legacy};
 use super::scalar::RAX;
 use super::select::{Selector, defined, direct, halves, used};
 use crate::cpu::lanes::{Atomic, Mem, Ty, Val};
+use crate::cpu::plan::{BUFFERS, LANE_ARRAYS};
 
 const LOCK: u8 = 0xf0;
 
@@ -101,6 +102,11 @@ impl Selector<'_> {
     }
 
     pub fn store(&mut self, mem: Mem, args: &[Val]) {
+        let is_spill = self.is_scratch(args[0])
+            && self.function.constant(args[1]) == Some(0)
+            && args.len() == 3
+            && mem.bytes >= 4
+            && (LANE_ARRAYS..BUFFERS).contains(&(mem.offset as usize));
         let (ty, index) = (self.function.ty(args[2]), self.function.ty(args[1]));
         let opcode = match (ty, mem.bytes) {
             (Ty::Mask, _) => Inst::copy(K, true).opcode,
@@ -113,7 +119,13 @@ impl Selector<'_> {
         };
         for half in halves(if index == Ty::V64 { index } else { ty }) {
             let data = used(self.eight(args[2], half));
-            let inst = if index.is_vector() {
+            let inst = if is_spill && index == Ty::I64 && matches!(ty, Ty::V32 | Ty::V64) {
+                // Scalars will be read back at once, and a store forwards only its low 32 bytes.
+                let low = Inst::new(opcode.ymm()).reg(data).rm(self.address(mem, args, half));
+                self.push(low);
+                let high = self.address(Mem { offset: mem.offset + 32, ..mem }, args, half);
+                Inst::new(evex(0x66, 0x3a3b)).reg(data).rm(high).byte(1)
+            } else if index.is_vector() {
                 self.indexed(0x38a0, data, mem, args, half)
             } else {
                 let inst =
