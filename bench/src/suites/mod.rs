@@ -4,6 +4,7 @@ mod arrays;
 mod compile;
 mod kernels;
 mod maths;
+mod python;
 mod rays;
 mod runtime;
 mod specialisation;
@@ -35,4 +36,5 @@ pub const SUITES: &[Suite] = &[
     specialisation::SUITE,
     rays::SUITE,
     trees::SUITE,
+    python::SUITE,
 ];
