@@ -43,7 +43,7 @@ impl FromPyObject<'_, '_> for Operand {
         }
         let ndarray = numpy(py)?.ndarray.bind(py);
         if given.get_type().is(ndarray) {
-            if let Ok(operand) = dlpack::import_from_host(&given) {
+            if let Ok(operand) = dlpack::import_ndarray(&given) {
                 return Ok(operand);
             }
         } else if !given.is_instance(ndarray)? && given.hasattr(intern!(py, "__dlpack__"))? {
@@ -51,7 +51,7 @@ impl FromPyObject<'_, '_> for Operand {
         }
         let (plain, is_bf16): (Bound<PyAny>, bool) =
             py.import("isokern._host")?.call_method1("for_dlpack", (given,))?.extract()?;
-        let mut operand = dlpack::import_from_host(&plain)?;
+        let mut operand = dlpack::import_ndarray(&plain)?;
         if is_bf16 {
             let Array { buffer, scalar, .. } = &mut operand.array;
             *buffer = buffer.cast_to(Scalar::Bf16).map_err(crate::error::Error::from)?;

@@ -219,3 +219,6 @@ class Unversioned:
 def test_unversioned_dlpack_both_ways():
     buffer = isokern.Device("cpu").upload(Unversioned(np.arange(6)[::-2]))
     assert_same(np.from_dlpack(Unversioned(buffer)), np.array([5, 3, 1]))
+    out = np.zeros(3, int)
+    buffer.read(Unversioned(out))
+    assert_same(out, np.array([5, 3, 1]))

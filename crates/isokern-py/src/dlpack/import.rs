@@ -62,6 +62,10 @@ impl<M: Managed> Loan<M> {
     /// Takes a capsule's tensor, if it is of this form.
     fn take(capsule: &Bound<PyCapsule>) -> Option<Self> {
         let [name, used] = M::NAMES;
+        // Asking first saves making an exception.
+        if !capsule.is_valid_checked(Some(name)) {
+            return None;
+        }
         let pointer = capsule.pointer_checked(Some(name)).ok()?;
         // SAFETY: the capsule is valid, and the name is static.
         unsafe { ffi::PyCapsule_SetName(capsule.as_ptr(), used.as_ptr()) };
@@ -115,11 +119,15 @@ fn through_capsule(given: &Bound<PyAny>, stream: Option<usize>, lender: Lender) 
         }
         other => other,
     };
-    let capsule = capsule?.cast_into::<PyCapsule>().map_err(PyErr::from)?;
+    from_capsule(capsule?, lender)
+}
+
+fn from_capsule(capsule: Bound<PyAny>, lender: Lender) -> Result<Operand> {
+    let (py, capsule) = (capsule.py(), capsule.cast_into::<PyCapsule>().map_err(PyErr::from)?);
     if let Some(loan) = Loan::<Versioned>::take(&capsule) {
         return loan.into_operand(py, lender);
     }
-    let refusal = || Error::call(format!("a {} gave no unused DLPack tensor", type_name(given)));
+    let refusal = || Error::call("`__dlpack__` gave no unused DLPack tensor");
     Loan::<Unversioned>::take(&capsule).ok_or_else(refusal)?.into_operand(py, lender)
 }
 
@@ -163,9 +171,13 @@ fn lender_on_gpu(given: &Bound<PyAny>) -> Lender {
     stream.map_or(Lender::Unknown, Lender::Stream)
 }
 
-/// [`import`] for an array that is known to be on the CPU.
-pub fn import_from_host(given: &Bound<PyAny>) -> Result<Operand> {
-    through_capsule(given, None, Lender::Host)
+/// [`import`] for a NumPy array.
+pub fn import_ndarray(given: &Bound<PyAny>) -> Result<Operand> {
+    // With no keywords it is several times quicker, but NumPy then refuses a read-only array.
+    match given.call_method0(intern!(given.py(), "__dlpack__")) {
+        Ok(capsule) => from_capsule(capsule, Lender::Host),
+        Err(_) => through_capsule(given, None, Lender::Host),
+    }
 }
 
 /// Borrows an array. Our later work follows whatever its library has queued so far.
@@ -178,6 +190,6 @@ pub fn import(given: &Bound<PyAny>) -> Result<Operand> {
     let device = device_at(py, given.call_method0(method)?.extract()?)?;
     match device.raw_stream() {
         Some(stream) => through_capsule(given, Some(stream), lender_on_gpu(given)),
-        None => import_from_host(given),
+        None => through_capsule(given, None, Lender::Host),
     }
 }

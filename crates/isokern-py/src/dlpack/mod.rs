@@ -6,7 +6,7 @@ mod import;
 use std::ffi::{CStr, c_void};
 
 pub use export::{export, place_of};
-pub use import::{import, import_from_host};
+pub use import::{import, import_ndarray};
 use isokern::Scalar;
 
 /// The version that is asked for and given.
@@ -98,9 +98,9 @@ impl Managed for Unversioned {
         Self { tensor, context: std::ptr::null_mut(), deleter: Some(deleter) }
     }
 
-    /// It cannot say whether writing is allowed, and JAX, which gives this form, forbids it.
+    /// It has no flags, so producers refuse to give a read-only array in this form.
     fn contents(&self) -> Option<(Tensor, u64)> {
-        Some((self.tensor, READ_ONLY))
+        Some((self.tensor, 0))
     }
 
     fn deleter(&self) -> Option<Deleter<Self>> {
