@@ -5,13 +5,14 @@ use std::fmt::Write;
 use isokern::{Arg, Args, Binding, Device, Interface, Role, overwrite};
 use pyo3::prelude::*;
 use pyo3::pybacked::PyBackedStr;
-use pyo3::types::{PyBytes, PyDict, PyString};
+use pyo3::types::{PyBytes, PyDict, PySequence, PyString};
 use smallvec::SmallVec;
 
 use crate::array::Array;
 use crate::buffer::Buffer;
 use crate::dtype::{Number, type_name};
 use crate::error::{Error, Result, ensure};
+use crate::fastcall::Keywords;
 use crate::operand::{Operand, using};
 use crate::process::released;
 use crate::scene::Scene;
@@ -73,7 +74,7 @@ fn flatten(name: &str, given: &Bound<PyAny>, text: &mut String, depth: usize) ->
     if let Ok(list) = given.call_method0("tolist") {
         return flatten(name, &list, text, depth + 1);
     }
-    let mut items = given.cast::<pyo3::types::PySequence>().map_err(|_| refusal())?.try_iter()?;
+    let mut items = given.cast::<PySequence>().map_err(|_| refusal())?.try_iter()?;
     items.try_for_each(|item| flatten(name, &item?, text, depth + 1))
 }
 
@@ -88,11 +89,8 @@ impl<'a, 'py> Arguments<'a, 'py> {
     }
 
     #[inline]
-    pub fn add_all(&mut self, keywords: Option<&Bound<'py, PyDict>>) -> Result<()> {
-        keywords
-            .into_iter()
-            .flatten()
-            .try_for_each(|(name, value)| self.add(name.extract()?, value))
+    pub fn add_all(&mut self, mut keywords: impl Keywords<'py>) -> Result<()> {
+        keywords.try_for_each(|(name, value)| self.add(name.extract()?, value))
     }
 
     #[inline]

@@ -1,33 +1,26 @@
 //! `isokern.Kernel` and `isokern.Recording`.
 
+use std::ffi::CStr;
+
 use isokern::{Grid, Role};
 use pyo3::prelude::*;
-use pyo3::types::{PyDict, PyTuple};
+use pyo3::types::{PyDict, PyInt};
 
 use crate::arguments::Arguments;
 use crate::buffer::{Buffer, Sides};
 use crate::device::Device;
 use crate::error::{Result, ensure};
+use crate::fastcall::{self, Keywords, Method};
 use crate::process::released;
 use crate::to_python;
-
-type Keywords<'py> = Bound<'py, PyDict>;
 
 /// An entry point, compiled for one device. Its arguments go by their names in WGSL.
 #[pyclass(frozen, module = "isokern")]
 pub struct Kernel(pub isokern::Kernel);
 
-/// The one positional argument of a launch. Unless that is `*args`, PyO3 copies the keywords.
 #[inline]
-fn only<'a, 'py>(positional: &'a Bound<'py, PyTuple>) -> Result<Borrowed<'a, 'py, PyAny>> {
-    let count = positional.len();
-    ensure!(count == 1, "a launch takes its grid and then keywords, not {count} other arguments");
-    Ok(positional.get_borrowed_item(0)?)
-}
-
-#[inline]
-fn extent(grid: Borrowed<PyAny>) -> Result<[usize; 3]> {
-    if grid.is_exact_instance_of::<pyo3::types::PyInt>()
+fn extent(grid: &Bound<PyAny>) -> Result<[usize; 3]> {
+    if grid.is_exact_instance_of::<PyInt>()
         && let Ok(size) = grid.extract()
     {
         return Ok([size, 1, 1]);
@@ -39,10 +32,10 @@ fn extent(grid: Borrowed<PyAny>) -> Result<[usize; 3]> {
 
 impl Kernel {
     #[inline]
-    fn call(
+    fn call<'py>(
         &self,
         py: Python,
-        keywords: Option<&Keywords>,
+        keywords: impl Keywords<'py>,
         launch: impl FnOnce(&isokern::Args) -> isokern::Result<()> + Send,
     ) -> Result<()> {
         let mut arguments = Arguments::new(Some(self.0.interface()));
@@ -51,33 +44,55 @@ impl Kernel {
     }
 }
 
+struct Launch;
+struct LaunchGroups;
+struct LaunchIndirect;
+
+impl Method for Launch {
+    const NAME: &CStr = c"launch";
+    const DOC: &CStr = c"launch($self, threads, /, **args)\n--\n\n\
+        Queues at least this many invocations: `n`, `(x, y)` or `(x, y, z)`.";
+
+    fn call<'py>(this: &Kernel, grid: &Bound<PyAny>, args: impl Keywords<'py>) -> Result<()> {
+        let threads = Grid::threads(extent(grid)?);
+        this.call(grid.py(), args, |args| this.0.launch(threads, args))
+    }
+}
+
+impl Method for LaunchGroups {
+    const NAME: &CStr = c"launch_groups";
+    const DOC: &CStr = c"launch_groups($self, groups, /, **args)\n--\n\n\
+        Queues this many workgroups.";
+
+    fn call<'py>(this: &Kernel, grid: &Bound<PyAny>, args: impl Keywords<'py>) -> Result<()> {
+        let groups = Grid::groups(extent(grid)?);
+        this.call(grid.py(), args, |args| this.0.launch(groups, args))
+    }
+}
+
+impl Method for LaunchIndirect {
+    const NAME: &CStr = c"launch_indirect";
+    const DOC: &CStr = c"launch_indirect($self, groups, /, **args)\n--\n\n\
+        Queues the workgroups that a buffer of three `uint32` asks for when its turn comes.";
+
+    fn call<'py>(this: &Kernel, grid: &Bound<PyAny>, args: impl Keywords<'py>) -> Result<()> {
+        let groups = grid.cast::<Buffer>().map_err(PyErr::from)?.get().0.buffer.typed()?;
+        this.call(grid.py(), args, |args| this.0.launch_indirect(&groups, args))
+    }
+}
+
+pub fn add_launches(py: Python) -> PyResult<()> {
+    fastcall::add::<Launch>(py)?;
+    fastcall::add::<LaunchGroups>(py)?;
+    fastcall::add::<LaunchIndirect>(py)
+}
+
 #[pymethods]
 impl Kernel {
-    /// Queues at least this many invocations: `n`, `(x, y)` or `(x, y, z)`.
-    #[pyo3(signature = (*grid, **args), text_signature = "($self, threads, /, **args)")]
-    fn launch(&self, grid: &Bound<PyTuple>, args: Option<&Keywords>) -> Result<()> {
-        let threads = Grid::threads(extent(only(grid)?)?);
-        self.call(grid.py(), args, |args| self.0.launch(threads, args))
-    }
-
-    /// Queues this many workgroups.
-    #[pyo3(signature = (*grid, **args), text_signature = "($self, groups, /, **args)")]
-    fn launch_groups(&self, grid: &Bound<PyTuple>, args: Option<&Keywords>) -> Result<()> {
-        let groups = Grid::groups(extent(only(grid)?)?);
-        self.call(grid.py(), args, |args| self.0.launch(groups, args))
-    }
-
-    /// Queues the workgroups that a buffer of three `uint32` asks for when its turn comes.
-    #[pyo3(signature = (*grid, **args), text_signature = "($self, groups, /, **args)")]
-    fn launch_indirect(&self, grid: &Bound<PyTuple>, args: Option<&Keywords>) -> Result<()> {
-        let groups = only(grid)?.cast::<Buffer>().map_err(PyErr::from)?.get().0.buffer.typed()?;
-        self.call(grid.py(), args, |args| self.0.launch_indirect(&groups, args))
-    }
-
     /// Compiles a variant with these uniforms, and the lengths of these buffers, folded in.
     #[pyo3(signature = (**args))]
-    fn specialise(&self, py: Python, args: Option<&Keywords>) -> Result<()> {
-        self.call(py, args, |args| self.0.specialise(args))
+    fn specialise(&self, py: Python, args: Option<&Bound<PyDict>>) -> Result<()> {
+        self.call(py, args.into_iter().flatten(), |args| self.0.specialise(args))
     }
 
     /// Waits for the variants that are being compiled.
@@ -146,9 +161,14 @@ impl Recording {
 
     /// Gives uniforms new values for later replays: in every launch, or in one, counting from 0.
     #[pyo3(signature = (launch = None, /, **args))]
-    fn set(&mut self, py: Python, launch: Option<usize>, args: Option<&Keywords>) -> Result<()> {
+    fn set(
+        &mut self,
+        py: Python,
+        launch: Option<usize>,
+        args: Option<&Bound<PyDict>>,
+    ) -> Result<()> {
         let mut arguments = Arguments::new(None);
-        arguments.add_all(args)?;
+        arguments.add_all(args.into_iter().flatten())?;
         arguments.pass(py, &self.device, |args| match launch {
             Some(launch) => self.recording.set_at(launch, args),
             None => self.recording.set(args),

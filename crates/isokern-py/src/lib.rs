@@ -10,6 +10,7 @@ mod device;
 mod dlpack;
 mod dtype;
 mod error;
+mod fastcall;
 mod kernel;
 mod operand;
 mod primitives;
@@ -37,6 +38,11 @@ mod _native {
 
     #[pymodule_export]
     const VERSION: &str = env!("CARGO_PKG_VERSION");
+
+    #[pymodule_init]
+    fn init(py: pyo3::Python<'_>) -> pyo3::PyResult<()> {
+        crate::kernel::add_launches(py)
+    }
 }
 
 /// A report as Python's dicts, lists and numbers.
