@@ -13,6 +13,14 @@ impl Writer<'_> {
         if let (Add, Type::I32, Some(&Operand::Immediate(_, k))) = (op, to, args.get(1)) {
             self.sums.insert(inst.results[0], (inst.args[0], to.signed(k)));
         }
+        let known = inst.args.first().and_then(|arg| self.halves.get(arg)).copied();
+        let half = match (op, from, &args[..]) {
+            (UShr, Type::I32, &[word, Operand::Immediate(_, 16)]) => Some((word, true)),
+            (Truncate, Type::I32, &[word]) if bits == 16 => known.or(Some((word, false))),
+            (Bitcast, ..) if bits == 16 => known,
+            _ => None,
+        };
+        self.halves.extend(half.map(|half| (inst.results[0], half)));
         let opcode = match (op, &args[..]) {
             (LocalIndex | LocalId(_) | GroupId(_) | GroupCount(_), _) => {
                 return self.position(op, result);

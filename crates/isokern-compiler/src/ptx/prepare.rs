@@ -7,6 +7,9 @@ use crate::ir::Pure::*;
 use crate::ir::*;
 use crate::passes;
 
+/// The hardware's match takes longer the more values differ. A ballot for each of so few bits is quicker.
+const MOST_VOTED_BITS: u32 = 8;
+
 /// Gives how many workgroups each block does.
 pub(super) fn prepare(module: &mut Module, arch: u32) -> u32 {
     passes::protect_unwritten(module);
@@ -25,6 +28,14 @@ pub(super) fn prepare(module: &mut Module, arch: u32) -> u32 {
     };
     if module.any_inst(|inst| lacks(inst, module)) {
         passes::expand(module, |inst, b| lacks(inst, &b.module));
+        passes::fold_ballots(module);
+    }
+    let is_match = |inst: &Inst| matches!(inst.op, Op::Subgroup(SubgroupOp::Match));
+    if module.any_inst(is_match) {
+        let bits = |b: &Builder, value| b.facts(value).possible_bits().count_ones();
+        passes::expand(module, |inst, b| {
+            is_match(inst) && bits(b, inst.args[0]) <= MOST_VOTED_BITS
+        });
         passes::fold_ballots(module);
     }
     if module.any_inst(|inst| needs_f32(module, inst)) {

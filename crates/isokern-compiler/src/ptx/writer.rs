@@ -121,6 +121,8 @@ pub(super) struct Writer<'a> {
     pub sums: FxHashMap<Value, (Value, i64)>,
     /// The 32-bit registers that already hold two 16-bit values.
     pub pairs: FxHashMap<[Value; 2], Operand>,
+    /// Each value whose low 16 bits are half of a word: that word, and whether it is the high half.
+    pub halves: FxHashMap<Value, (Operand, bool)>,
     registers: FxHashMap<Value, Operand>,
     counts: [u32; 7],
     local_labels: u32,
@@ -139,6 +141,7 @@ impl<'a> Writer<'a> {
             control: kernel.uniformity.control_inside(module.functions[func].label),
             sums: FxHashMap::default(),
             pairs: FxHashMap::default(),
+            halves: FxHashMap::default(),
             registers: FxHashMap::default(),
             counts: [0; 7],
             local_labels: 0,
@@ -228,6 +231,11 @@ impl<'a> Writer<'a> {
     pub fn pack(&mut self, pair: &[Value]) -> Operand {
         if let Some(&packed) = self.pairs.get(pair) {
             return packed;
+        }
+        if let [Some(&(word, false)), Some(&high)] = [0, 1].map(|at| self.halves.get(&pair[at]))
+            && high == (word, true)
+        {
+            return word;
         }
         let (halves, packed) = (list(self.registers(pair)), self.temporary(Type::I32));
         emit!(self, "mov.b32 {packed}, {{{halves}}}");
