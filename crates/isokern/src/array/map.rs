@@ -10,6 +10,8 @@ use super::expr::{Lanes, Plan};
 use super::schedule::{PACKET_BYTES, index_type, is_processor};
 use crate::{Arg, DynBuffer, Grid, Program, Result, args, overwrite};
 
+const GROUP_SIZE: usize = 256;
+
 /// Below this, a second launch for the elements after the last packet costs more than packets save.
 const LEAST_SPLIT: usize = 1 << 21;
 
@@ -58,22 +60,19 @@ pub(super) fn write(plan: &Plan, len: usize, output: &DynBuffer, in_place: bool)
     let device = output.device();
     for (range, lanes) in segments(plan, len, Some(output)) {
         let packet_bytes = PACKET_BYTES / plan.packet_width(Some(output)) * lanes.width;
-        let (group_size, unroll) = match is_processor(device) {
-            true => (256, 1),
-            false => (128, (PACKET_BYTES / packet_bytes).clamp(1, 8)),
-        };
+        let unroll = if is_processor(device) { 1 } else { (PACKET_BYTES / packet_bytes).min(8) };
         let index = index_type(len);
-        let kernel = device.kernel_for((&plan.code, lanes, index, group_size, unroll), || {
+        let kernel = device.kernel_for((&plan.code, lanes, index, unroll), || {
             let program = Program::new("map.wgsl", include_str!("map.wgsl"))
                 .define("Index", index)
-                .define("GROUP_SIZE", group_size)
+                .define("GROUP_SIZE", GROUP_SIZE)
                 .define("UNROLL", unroll);
             plan.link(program, lanes, true)
         })?;
         let mut view = lanes.view(output, range.start..output.len())?;
         let output = if in_place { Arg::from(&mut view) } else { overwrite(&mut view) };
         let packet_count = range.len() / lanes.width;
-        let grid = Grid::groups(packet_count.div_ceil(group_size * unroll));
+        let grid = Grid::groups(packet_count.div_ceil(GROUP_SIZE * unroll));
         plan.launch(
             &kernel,
             grid,

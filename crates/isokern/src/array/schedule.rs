@@ -33,3 +33,14 @@ pub(super) fn packets(buffer: &DynBuffer) -> Result<(usize, DynBuffer)> {
     let count = ((len - head) / width).min(1 << 31);
     Ok((head, buffer.view(head..head + count * width)?.cast_to(Scalar::U32)?))
 }
+
+/// Asks the processor to start loading what lies this many bytes past an item.
+#[inline(always)]
+pub(super) fn prefetch<T>(item: &T, ahead: usize) {
+    let _address = std::ptr::from_ref(item).cast::<i8>().wrapping_add(ahead);
+    #[cfg(target_arch = "x86_64")]
+    // SAFETY: a prefetch takes any address.
+    unsafe {
+        std::arch::x86_64::_mm_prefetch::<{ std::arch::x86_64::_MM_HINT_T0 }>(_address);
+    }
+}

@@ -88,6 +88,35 @@ fn terms_of_every_size_cancel() {
 }
 
 #[test]
+fn terms_at_the_edges_of_a_window_lose_nothing() {
+    // Each tile of 4,096 has the largest terms of one exponent, and a few that are `spread` lower.
+    let mut rng = fastrand::Rng::with_seed(3);
+    let mut terms = Vec::new();
+    let on_gpu =
+        [(127, 33), (127, 34), (127, 35), (130, 36), (247, 34), (248, 3), (58, 34), (40, 39)];
+    let on_host = [(127, 19), (127, 20), (127, 61), (127, 62), (254, 61), (62, 61)];
+    for (top, spread) in on_gpu.into_iter().chain(on_host) {
+        for at in 0..4096 {
+            let (sign, fraction) = ((at / 2048) << 31, rng.u32(..1 << 23));
+            let is_small = rng.u8(..8) == 0;
+            let bits = if is_small {
+                (top - spread) << 23 | fraction
+            } else {
+                top << 23 | fraction | 0x7f_0000
+            };
+            terms.push(f32::from_bits(sign | bits));
+        }
+    }
+    let one_by_one: ExactSum = terms.chunks(1).map(ExactSum::from).sum();
+    assert_eq!(ExactSum::from(&terms[..]), one_by_one);
+    on(devices(), |device| {
+        assert_eq!(device.upload(&terms)?.expr().exact_sum()?, one_by_one);
+        check(device, &[-0.0; 4096], -0.0, Some(-0.0))?;
+        check(device, &[-1.0, 1.0].repeat(2048), 0.0, Some(0.0))
+    });
+}
+
+#[test]
 fn long_sums_do_not_stall() {
     let (terms, sum, mean) = integers((1 << 21) + 3, 20);
     on(compiled(devices()), |device| {

@@ -56,7 +56,7 @@ pub(super) enum Reading {
 pub(in crate::array) struct Code<'a> {
     pub(super) steps: SmallVec<[Step<'a>; 4]>,
     pub(super) inputs: SmallVec<[(Scalar, Reading); 4]>,
-    pub(super) math: Math,
+    pub math: Math,
 }
 
 #[derive(Clone, Default)]

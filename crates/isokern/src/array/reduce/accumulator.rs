@@ -4,6 +4,7 @@ use std::ops::{Add, AddAssign};
 
 use serde::{Deserialize, Serialize};
 
+use crate::array::schedule::prefetch;
 use crate::error::ensure;
 use crate::{Error, Result};
 
@@ -20,9 +21,13 @@ const SAW_NAN: u8 = 8;
 const INFINITY: u32 = 0x7f80_0000;
 const VERSION: u8 = 1;
 
+/// How far ahead of the terms that are being added their memory is asked for.
+const PREFETCHED_BYTES: usize = 4096;
+
 /// Terms are added this many at a time. In `f64` that is exact if their exponents are close enough.
-const BLOCK: usize = 512;
-const WIDEST_EXACT_SPREAD: u32 = f64::MANTISSA_DIGITS - f32::MANTISSA_DIGITS - BLOCK.ilog2();
+const BLOCK: usize = 1024;
+const PART_BITS: u32 = f64::MANTISSA_DIGITS - BLOCK.ilog2();
+const WIDEST_EXACT_SPREAD: u32 = PART_BITS - f32::MANTISSA_DIGITS;
 
 /// A sum of `f32` terms with no rounding at all. The same terms give the same value, and the same
 /// [bytes](ExactSum::to_bytes), in any order and however they are split among devices or machines.
@@ -179,34 +184,37 @@ impl ExactSum {
         f32::from_bits(bits.min(INFINITY.into()) as u32 | u32::from(is_negative) << 31)
     }
 
-    /// Adds up to [`BLOCK`] terms. The loop is written for the compiler to vectorise.
+    /// Adds up to [`BLOCK`] terms.
     #[inline(always)]
     fn add_block(&mut self, terms: &[f32]) {
-        const LANES: usize = 16;
-        let (rows, rest) = terms.as_chunks::<LANES>();
-        let mut sums = [0.0; LANES];
-        for row in rows {
-            for lane in 0..LANES {
-                sums[lane] += f64::from(row[lane]);
-            }
+        let ([sum], least, most) = survey(terms, |term| [term]);
+        if self.flags & SAW_CLEAR_SIGN == 0 && terms.iter().any(|term| term.is_sign_positive()) {
+            self.flags |= SAW_CLEAR_SIGN;
         }
-        let sum = sums.iter().sum::<f64>() + rest.iter().copied().map(f64::from).sum::<f64>();
-        // Taking one from the magnitudes leaves zeros out of their minimum.
-        let (mut least, mut most, mut signs) = (u32::MAX, 0, u32::MAX);
-        for term in terms {
-            let size = term.to_bits() << 1;
-            (least, most) = (least.min(size.wrapping_sub(1)), most.max(size));
-            signs &= term.to_bits();
-        }
-        self.flags |= if signs >> 31 == 0 { SAW_CLEAR_SIGN } else { 0 };
-        let (lowest, highest) = (least.wrapping_add(1) >> 24, most >> 24);
+        let (lowest, highest) = (least >> 24, most >> 24);
         // Subnormals go by their bits, in case this thread has been set to flush them.
-        if lowest > 0 && highest < 255 && highest - lowest <= WIDEST_EXACT_SPREAD {
-            let per_unit = f64::from_bits(u64::from(1023 + 150 - lowest) << 52);
-            self.add_shifted((sum * per_unit) as i64, lowest);
+        let spread = if lowest > 0 && highest < 255 { highest - lowest } else { u32::MAX };
+        if spread <= WIDEST_EXACT_SPREAD {
+            self.add_multiple(sum, lowest);
+        } else if spread < WIDEST_EXACT_SPREAD + PART_BITS {
+            // Adding and removing this leaves a multiple of the unit `middle`, and a small rest.
+            let middle = lowest + PART_BITS - 1;
+            let large = 1.5 * f64::from_bits(u64::from(1023 - 150 + 52 + middle) << 52);
+            let ([high, low], ..) = survey(terms, |term| {
+                let high = (term + large) - large;
+                [high, term - high]
+            });
+            self.add_multiple(high, middle);
+            self.add_multiple(low, lowest);
         } else if most > 0 {
             self.add_by_bits(terms, highest == 255);
         }
+    }
+
+    /// Adds a whole multiple of the last place of an `f32` with this biased exponent.
+    fn add_multiple(&mut self, sum: f64, exponent: u32) {
+        let per_unit = f64::from_bits(u64::from(1023 + 150 - exponent) << 52);
+        self.add_shifted((sum * per_unit) as i64, exponent);
     }
 
     /// As `exact.wgsl` does it, with several sets of bins so that additions can overlap.
@@ -229,6 +237,33 @@ impl ExactSum {
             };
         }
     }
+}
+
+/// The sums of the parts that each term is cut into, and the least and the greatest magnitude that
+/// is not zero, as bits without the sign. It is written for the compiler to vectorise.
+#[inline(always)]
+fn survey<const N: usize>(terms: &[f32], cut: impl Fn(f64) -> [f64; N]) -> ([f64; N], u32, u32) {
+    const LANES: usize = 16;
+    let (rows, rest) = terms.as_chunks::<LANES>();
+    let mut last = [0.0; LANES];
+    if !rest.is_empty() {
+        last[..rest.len()].copy_from_slice(rest);
+    }
+    let (mut sums, mut least, mut most) = ([[0.0; LANES]; N], [u32::MAX; LANES], [0; LANES]);
+    for rows in [rows, &[last][..rest.len().min(1)]] {
+        for row in rows {
+            prefetch(row, PREFETCHED_BYTES);
+            for (lane, &term) in row.iter().enumerate() {
+                sums.iter_mut().zip(cut(term.into())).for_each(|(sums, part)| sums[lane] += part);
+                // Taking one leaves zeros out of the minimum.
+                let size = term.to_bits() << 1;
+                least[lane] = least[lane].min(size.wrapping_sub(1));
+                most[lane] = most[lane].max(size);
+            }
+        }
+    }
+    let least = least.into_iter().fold(u32::MAX, u32::min).wrapping_add(1);
+    (sums.map(|sums| sums.iter().sum()), least, most.into_iter().fold(0, u32::max))
 }
 
 fn wide_sum(a: &Wide, b: &Wide, mut carry: bool) -> Wide {
@@ -261,15 +296,21 @@ impl From<&[f32]> for ExactSum {
             }
             sum.settled()
         }
-        #[cfg(target_arch = "x86_64")]
-        if is_x86_feature_detected!("avx2") {
-            #[target_feature(enable = "avx2")]
-            fn with_avx2(terms: &[f32]) -> ExactSum {
-                sum(terms)
-            }
-            // SAFETY: the processor has the feature.
-            return unsafe { with_avx2(terms) };
+        macro_rules! with_feature {
+            ($feature:tt) => {
+                #[cfg(target_arch = "x86_64")]
+                if is_x86_feature_detected!($feature) {
+                    #[target_feature(enable = $feature)]
+                    fn widely(terms: &[f32]) -> ExactSum {
+                        sum(terms)
+                    }
+                    // SAFETY: the processor has the feature.
+                    return unsafe { widely(terms) };
+                }
+            };
         }
+        with_feature!("avx512f");
+        with_feature!("avx2");
         sum(terms)
     }
 }

@@ -8,11 +8,12 @@ use crate::array::map;
 use crate::array::schedule::{index_type, is_processor, striding_groups};
 use crate::error::ensure;
 use crate::{
-    Arg, Buffer, Device, DynBuffer, Grid, Kernel, Program, Result, Scalar, args, overwrite,
+    Arg, Buffer, Device, DynBuffer, Grid, Kernel, Math, Program, Result, Scalar, args, overwrite,
 };
 
-/// As in `digits.wgsl`.
+/// As in `digits.wgsl` and `bins.wgsl`.
 const WORDS: usize = 20;
+const TERMS: usize = 16;
 
 /// Within the limits of `exact.wgsl`, with a workgroup to spare for the last few elements.
 const MOST_GROUPS: usize = 8000;
@@ -21,8 +22,8 @@ const MOST_ELEMENTS: u64 = 1 << 36;
 /// A workgroup takes no more than this while more can be had, since some drivers cut loops short.
 const USUAL_MOST_PER_GROUP: usize = 1 << 20;
 
-/// Up to this, one workgroup is done sooner than several that must meet.
-const MOST_FOR_ONE_GROUP: usize = 8192;
+/// Enough to even out multiprocessors that get their memory at different speeds.
+const GROUPS_PER_UNIT: usize = 24;
 
 /// What a CPU thread evaluates and sums at a time, while it is in the cache.
 const PIECE: usize = 1 << 16;
@@ -93,22 +94,26 @@ fn digits() -> Program {
     Program::new("digits.wgsl", include_str!("digits.wgsl"))
 }
 
-/// The invocations of a workgroup, and the packets that each loads before it adds any.
-fn tile(device: &Device, lanes: Lanes) -> (usize, usize) {
-    let group_size = if device.capabilities().max_workgroup_bytes > 33 << 10 { 256 } else { 128 };
-    (group_size, (16 / lanes.width).max(2))
+/// The invocations of a workgroup, as many as workgroup memory has bins for.
+fn group_size(device: &Device) -> usize {
+    let room = device.capabilities().max_workgroup_bytes as usize / size_of::<[i64; 17]>();
+    (1 << room.ilog2()).min(256)
 }
 
 fn kernel(plan: &Plan, entry: &str, lanes: Lanes) -> Result<Kernel> {
     let (device, len) = plan.extent()?;
-    let (index, (group_size, unroll)) = (index_type(len), tile(device, lanes));
-    device.kernel_for((&plan.code, entry, lanes, index, group_size, unroll), || {
+    let (index, can) = (index_type(len), device.capabilities());
+    device.kernel_for((&plan.code, entry, lanes, index), || {
+        // A subgroup whose lanes took different ways would pay for both.
+        let vote = if can.subgroups { "subgroupAll(own)" } else { "own" };
         let program = digits()
+            .link("bins.wgsl", include_str!("bins.wgsl"))
             .link("exact.wgsl", include_str!("exact.wgsl"))
+            .link("<vote>", format!("fn all_agree(own: bool) -> bool {{ return {vote}; }}"))
             .entry(entry)
             .define("Index", index)
-            .define("GROUP_SIZE", group_size)
-            .define("UNROLL", unroll);
+            .define("GROUP_SIZE", group_size(device))
+            .define("ROUNDS_AS_WRITTEN", can.exact && plan.code.math == Math::Exact);
         plan.link(program, lanes, false)
     })
 }
@@ -121,27 +126,26 @@ fn accumulate(plan: &Plan, words: &mut Buffer<i32>) -> Result<()> {
         "a sum takes {MOST_ELEMENTS} elements, not {len}; merge parts"
     );
     let segments = map::segments(plan, len, None);
-    let groups_for = |len: usize, lanes| {
-        let (group_size, unroll) = tile(device, lanes);
-        let tiles = if len <= MOST_FOR_ONE_GROUP {
-            1
-        } else {
-            len.div_ceil(group_size * unroll * lanes.width)
-        };
-        striding_groups(device, tiles, 24).max(len / USUAL_MOST_PER_GROUP).min(MOST_GROUPS)
+    let groups_for = |len: usize| {
+        let tiles = len.div_ceil(group_size(device) * TERMS);
+        striding_groups(device, tiles, GROUPS_PER_UNIT)
+            .max(len / USUAL_MOST_PER_GROUP)
+            .min(MOST_GROUPS)
     };
-    let arrivals: usize =
-        segments.iter().map(|(range, lanes)| groups_for(range.len(), *lanes)).sum();
+    let arrivals: usize = segments.iter().map(|(range, _)| groups_for(range.len())).sum();
     let entry = match arrivals {
         1 => "sum_alone",
-        _ if device.capabilities().device_fence => "sum_together",
+        _ if device.capabilities().storage_atomics.contains(&Scalar::I64) => "sum_together",
         _ => "sum_apart",
     };
-    let mut totals = device.counters::<i32>(WORDS + 1)?;
-    let shared = [("sum", overwrite(words)), ("totals", Arg::from(&mut totals))];
+    let (name, mut totals) = match entry {
+        "sum_apart" => ("totals", device.counters::<i32>(WORDS)?.into_dyn()),
+        _ => ("counted", device.counters::<i64>(WORDS)?.into_dyn()),
+    };
+    let shared = [("sum", overwrite(words)), (name, Arg::from(&mut totals))];
     let launches = || {
         for (range, lanes) in segments {
-            let groups = groups_for(range.len(), lanes);
+            let groups = groups_for(range.len());
             let [packets, grid, arrivals] = *args! {
                 summing.packets: range.len() / lanes.width,
                 summing.groups: groups,

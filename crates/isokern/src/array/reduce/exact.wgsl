@@ -1,9 +1,9 @@
 // The exact sum of f32 values. Integer addition has no order, so any schedule gives the same bits.
 //
-// An invocation keeps an i64 for each run of 16 exponents. A term is below 2^39 there, so a
-// workgroup may take 2^24 of them, and 2^13 workgroups may add their digits together.
+// A term is below 2^39 in its bin, so a workgroup may take 2^24 of them, and 2^13 workgroups may
+// add their digits together.
 
-const BINS = 16u;
+const UNROLL = TERMS / WIDTH;
 const SHARERS = GROUP_SIZE / BINS;
 
 struct Summing {
@@ -14,36 +14,9 @@ struct Summing {
 }
 
 @group(0) @binding(0) var<uniform> summing: Summing;
-// The digits, the flags and a count of the workgroups that have arrived. They are left zero.
-@group(0) @binding(1) @coherent var<storage, read_write> totals: array<atomic<i32>, WORDS + 1u>;
 @group(0) @binding(2) var<storage, read_write> sum: array<i32, WORDS>;
 
-var<workgroup> bins: array<i64, BINS * GROUP_SIZE>;
 var<workgroup> group_flags: atomic<i32>;
-
-// The greatest bits as a signed and as an unsigned number tell all that the flags need.
-struct Extremes { signed: i32, unsigned: u32 }
-
-fn add_packet(fetched: Fetched, thread: u32, seen: ptr<function, Extremes>) {
-    var terms = values(fetched);
-    for (var lane = 0u; lane < WIDTH; lane++) {
-        let bits = bitcast<u32>(terms[lane]);
-        *seen = Extremes(max(seen.signed, i32(bits)), max(seen.unsigned, bits));
-        // The term is mantissa * 2^(exponent - 150). A subnormal's is twice its fraction.
-        let mantissa = min((bits & 0x7fffffu) | 0x800000u, bits << 1u);
-        let factor = ((i32(bits) >> 31u) | 1) << ((bits >> 23u) & 15u);
-        let bin = (bits >> (27u - firstLeadingBit(u32(GROUP_SIZE)))) & (15u * GROUP_SIZE);
-        bins[bin | thread] += i64(i32(mantissa)) * i64(factor);
-    }
-}
-
-fn flags_of(seen: Extremes) -> i32 {
-    let saw_nan = (seen.signed > i32(INFINITY)) | (seen.unsigned > (MINUS | INFINITY));
-    return i32(seen.signed >= 0) * SAW_CLEAR_SIGN
-        + i32(seen.signed == i32(INFINITY)) * SAW_INFINITY
-        + i32(seen.unsigned == (MINUS | INFINITY)) * SAW_MINUS_INFINITY
-        + i32(saw_nan) * SAW_NAN;
-}
 
 // Sums this workgroup's terms, and gives each of the first WORDS invocations its word.
 fn sum_group(group: u32, thread: u32) -> i32 {
@@ -53,10 +26,16 @@ fn sum_group(group: u32, thread: u32) -> i32 {
     for (; at + GROUP_SIZE * UNROLL <= summing.packets; at += stride) {
         var fetched: array<Fetched, UNROLL>;
         for (var k = 0u; k < UNROLL; k++) { fetched[k] = fetch(at + Index(k * GROUP_SIZE + thread)); }
-        for (var k = 0u; k < UNROLL; k++) { add_packet(fetched[k], thread, &seen); }
+        var terms: Terms;
+        for (var k = 0u; k < UNROLL; k++) {
+            var packet = values(fetched[k]);
+            for (var lane = 0u; lane < WIDTH; lane++) { terms[k * WIDTH + lane] = packet[lane]; }
+        }
+        add_terms(terms, thread, &seen);
     }
     for (at += Index(thread); at < summing.packets; at += GROUP_SIZE) {
-        add_packet(fetch(at), thread, &seen);
+        var packet = values(fetch(at));
+        for (var lane = 0u; lane < WIDTH; lane++) { add_term(packet[lane], thread, &seen); }
     }
     let flags = flags_of(seen);
     if flags != 0 { atomicOr(&group_flags, flags); }
@@ -86,18 +65,6 @@ fn sum_group(group: u32, thread: u32) -> i32 {
     return digit;
 }
 
-fn add_to_totals(thread: u32, word: i32) {
-    if thread < DIGITS && word != 0 { atomicAdd(&totals[thread], word); }
-    if thread == DIGITS { atomicOr(&totals[thread], word); }
-}
-
-fn take_totals(thread: u32) {
-    if thread <= WORDS {
-        let word = atomicExchange(&totals[thread], 0);
-        if thread < WORDS { sum[thread] = word; }
-    }
-}
-
 // For a sum that is one workgroup.
 @compute @workgroup_size(GROUP_SIZE)
 fn sum_alone(@builtin(local_invocation_index) thread: u32) {
@@ -105,28 +72,34 @@ fn sum_alone(@builtin(local_invocation_index) thread: u32) {
     if thread < WORDS { sum[thread] = word; }
 }
 
-var<workgroup> is_last: bool;
+// Each word in the high half, and in the low half how many workgroups have added to it. So whoever
+// adds last knows that, with no fence. They are left zero.
+@group(0) @binding(3) var<storage, read_write> counted: array<atomic<i64>, WORDS>;
 
-// The last workgroup to arrive writes the sum.
 @compute @workgroup_size(GROUP_SIZE)
 fn sum_together(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) thread: u32) {
-    add_to_totals(thread, sum_group(group.x, thread));
-    if thread < WORDS { deviceFence(); }
-    storageBarrier();
-    if thread == 0u {
-        is_last = u32(atomicAdd(&totals[WORDS], 1)) + 1u == summing.arrivals;
-        if is_last { deviceFence(); }
+    var word = sum_group(group.x, thread);
+    if thread >= WORDS { return; }
+    if thread == DIGITS {
+        atomicOr(&counted[thread], i64(word) << 32u);
+        word = 0;
     }
-    workgroupBarrier();
-    storageBarrier();
-    if is_last { take_totals(thread); }
+    let before = atomicAdd(&counted[thread], (i64(word) << 32u) + 1);
+    if u32(before) + 1u == summing.arrivals {
+        sum[thread] = i32(before >> 32u) + word;
+        atomicStore(&counted[thread], 0);
+    }
 }
 
-// For devices with no fence: `collect_sum` follows in a launch of its own.
+// For devices with no 64-bit atomics: `collect_sum` follows in a launch of its own, and leaves zeros.
+@group(0) @binding(1) var<storage, read_write> totals: array<atomic<i32>, WORDS>;
+
 @compute @workgroup_size(GROUP_SIZE)
 fn sum_apart(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) thread: u32) {
-    add_to_totals(thread, sum_group(group.x, thread));
+    let word = sum_group(group.x, thread);
+    if thread < DIGITS && word != 0 { atomicAdd(&totals[thread], word); }
+    if thread == DIGITS { atomicOr(&totals[thread], word); }
 }
 
-@compute @workgroup_size(32)
-fn collect_sum(@builtin(local_invocation_index) thread: u32) { take_totals(thread); }
+@compute @workgroup_size(WORDS)
+fn collect_sum(@builtin(local_invocation_index) thread: u32) { sum[thread] = atomicExchange(&totals[thread], 0); }

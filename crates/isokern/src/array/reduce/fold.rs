@@ -123,7 +123,7 @@ impl Pass<'_, '_> {
 
     /// How many packets to load before using any. It does not affect the order.
     fn unroll(&self, lanes: Lanes, most: usize) -> usize {
-        let enough = if lanes.width == self.widest() && lanes.width > 1 { 4 } else { 8 };
+        let enough = if lanes.width == self.widest() && lanes.width > 1 { 4 } else { 16 };
         if is_processor(self.device()) { 1 } else { enough.min(most.next_power_of_two()) }
     }
 
