@@ -1,5 +1,5 @@
 //! Operations on whole arrays, for every element type and any length, with the same bits on every
-//! exact device. docs/arrays.md is their manual.
+//! exact device. docs/arrays.md and docs/primitives.md are their manual.
 //!
 //! ```
 //! let device = isokern::Device::best()?;

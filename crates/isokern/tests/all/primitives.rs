@@ -49,17 +49,17 @@ fn check_integer_scan<T: Number>(device: &Device, len: usize) -> Result<()> {
 #[test]
 fn integer_scans_wrap() {
     on(devices(), |device| {
-        for len in [0, 1, 3, 33, 257, 1025, 5888, 5889, long(device, 200_001, 6_200_001)] {
+        for len in [0, 1, 3, 33, 257, 1025, 8192, 8193, long(device, 270_001, 8_400_001)] {
             check_integer_scan::<u32>(device, len)?;
         }
         check_integer_scan::<i8>(device, 7001)?;
-        check_integer_scan::<i64>(device, 95_001)
+        check_integer_scan::<i64>(device, 20_001)
     });
 }
 
 #[test]
 fn float_scans_are_accurate_and_alike_everywhere() {
-    let values: Vec<f32> = random::<u16>(200_001, 2).iter().map(|&x| f32::from(x) / 7.0).collect();
+    let values: Vec<f32> = random::<u16>(270_001, 2).iter().map(|&x| f32::from(x) / 7.0).collect();
     let first = std::sync::OnceLock::new();
     on(devices(), |device| {
         let (sums, mut exact) = (device.upload(&values)?.scan(Scan::Inclusive)?.to_vec()?, 0.0);
@@ -68,6 +68,10 @@ fn float_scans_are_accurate_and_alike_everywhere() {
             assert!((f64::from(sum) - exact).abs() <= exact * 1e-6, "{sum} for {exact}");
         }
         assert!(!device.capabilities().exact || *first.get_or_init(|| sums.clone()) == sums);
+        let starts = device.upload(&values[..9001])?.scan(Scan::Exclusive)?.to_vec()?;
+        assert!(
+            starts[1..].iter().zip(&sums).all(|(start, sum)| (start - sum).abs() <= sum * 1e-6)
+        );
         let ones = device.upload(&[bf16::ONE; 1000])?.scan(Scan::Inclusive)?;
         assert_eq!(ones.get(999)?, bf16::from_f32(1000.0));
         Ok(())
@@ -141,17 +145,19 @@ fn check_sort<K: Number, V: Number>(device: &Device, keys: &[K], values: &[V]) -
 fn sorts_are_stable_with_nan_last() {
     on(devices(), |device| {
         let specials = [f32::NAN, 0.0, -0.0, -f32::NAN, f32::INFINITY, 1e-45, -1e-45, f32::MIN];
-        for len in [0, 1, 257, 4096, long(device, 9001, 1_200_001)] {
+        for len in [0, 1, 40, 257, 8192, long(device, 9001, 1_200_001)] {
             let keys = [&specials[..len.min(8)], &random(len.saturating_sub(8), 5)].concat();
             check_sort(device, &keys, &random::<u32>(len, 6))?;
         }
         let few: Vec<i32> =
             random::<i8>(long(device, 5000, 600_000), 7).into_iter().map(i32::from).collect();
         check_sort(device, &few, &random::<u8>(few.len(), 8))?;
+        let bytes = random::<i8>(long(device, 9001, 600_000), 7);
+        check_sort(device, &bytes, &random::<u8>(bytes.len(), 8))?;
         check_sort(device, &random::<i8>(5001, 9), &random::<u64>(5001, 10))?;
         check_sort(device, &random::<bf16>(3001, 11), &random::<u16>(3001, 12))?;
         if has::<f64>(device) {
-            check_sort(device, &random::<f64>(3001, 13), &random::<f32>(3001, 14))?;
+            check_sort(device, &random::<f64>(4101, 13), &random::<f32>(4101, 14))?;
         }
         Ok(())
     });
@@ -208,6 +214,11 @@ fn weighted_histograms_are_exact() {
                 found.to_vec()?.into_iter().eq(sums[..bins].iter().map(|&sum| sum as f32 * scale))
             );
         }
+        // Weights of one sign overflow their words again and again.
+        let (largest, count) = (-(512f32.next_down()), 1 << 14);
+        let weights = device.upload(&vec![largest; count])?;
+        let found = device.zeros::<u8>(count)?.weighted_histogram(&weights, 1)?;
+        assert_eq!(found.to_vec()?, [largest * count as f32]);
         let (inf, max) = (f32::INFINITY, f32::MAX);
         let numbers = device.upload(&[0u32, 0, 0, 1, 1, 2, 2, 3, 3, 4, 4])?;
         let weights =
@@ -230,7 +241,13 @@ fn f32_products_are_one_chain_of_fused_steps() {
             ([67, 19, 5], [19, 1], [5, 1]),
             ([130, 9, 140], [1, 131], [2, 20]),
         ];
-        let large = (long(device, 0, 1) == 1).then_some(([1500, 21, 1700], [3, 1], [1800, 2]));
+        // These fill a GPU. All but the first have factors that are read in packets.
+        let large = [
+            ([1500, 21, 1700], [3, 1], [1800, 2]),
+            ([1501, 12, 1700], [12, 1], [1704, 1]),
+            ([1500, 12, 1701], [1, 1500], [1, 16]),
+        ];
+        let large = large.into_iter().take(long(device, 0, 3));
         for ([rows, inner, columns], down, across) in cases.into_iter().chain(large) {
             let (a, b) = (
                 Matrix::strided(&buffer, [rows, inner], down)?,
@@ -319,6 +336,29 @@ fn workgroup_scans_keep_their_operands_in_order() {
                 67,
                 0
             ])));
+        }
+        Ok(())
+    });
+}
+
+#[test]
+fn recordings_start_afresh_at_each_replay() {
+    on(devices(), |device| {
+        let mut keys = device.zeros::<u16>(9001)?;
+        let (mut sums, mut counts) = (device.zeros::<u16>(9001)?, device.zeros::<u64>(4)?);
+        let mut recording = device.record(|| {
+            keys.sort()?;
+            keys.scan_into(Scan::Inclusive, &mut sums)?;
+            counts.copy_from(&keys.histogram(4)?)
+        })?;
+        for modulus in [2, 3] {
+            let mut values: Vec<_> = (0..9001).map(|i| i % modulus).collect();
+            keys.write(&values)?;
+            recording.replay()?;
+            values.sort();
+            assert!(keys.to_vec()? == values);
+            assert_eq!(sums.get(9000)?, values.iter().sum::<u16>());
+            assert_eq!(counts.get(0)?, 9001u64.div_ceil(modulus.into()));
         }
         Ok(())
     });

@@ -1,7 +1,5 @@
 // Counts how often each integer below BINS occurs.
 
-const THREADS = 512u;
-
 @group(0) @binding(0) var<storage> elements: array<Stored>;
 // The elements from `head` on, as far as they fill packets.
 @group(0) @binding(1) var<storage> packets: array<vec4<u32>>;

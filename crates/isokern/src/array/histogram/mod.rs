@@ -11,9 +11,9 @@ const MOST_BINS: usize = 1 << 27;
 const MOST_SHARED_BYTES: u32 = 96 << 10;
 /// What copies of the counts may fill, to keep lanes from meeting in one bank.
 const COPIED_WORDS: usize = 8192;
-/// One bin of weights; see `weights.wgsl`.
+/// One bin of weights, in either memory; see `weights.wgsl`.
 const BIN_WORDS: usize = 21;
-const GROUPS_PER_UNIT: usize = 8;
+const GROUPS_PER_UNIT: usize = 16;
 /// The most elements for a workgroup, so that its tallies and its loops stay short.
 const LONGEST_SHARE: usize = 1 << 20;
 
@@ -46,10 +46,13 @@ impl DynBuffer {
         let limit =
             (1u128 << (8 * scalar.size() - u32::from(scalar.is_signed()))).min(MOST_BINS as u128);
         let (slots, index) = (slots(device, bins.min(limit as usize).max(1), 1), index_type(count));
-        let copies = COPIED_WORDS.checked_div(slots).map_or(0, |copies| copies.clamp(1, 32));
+        let can = device.capabilities();
+        let room = COPIED_WORDS.min(can.max_workgroup_bytes as usize / 4);
+        let copies = room.checked_div(slots).map_or(0, |copies| copies.clamp(1, 32));
         let kernel = device.kernel_for((scalar, index, slots), || {
             let program = Program::new("histogram/counts.wgsl", include_str!("counts.wgsl"))
                 .define("Index", index)
+                .define("THREADS", format!("{}u", can.max_workgroup_invocations.min(512)))
                 .define("LIMIT", format!("{limit}u"))
                 .define("SLOTS", format!("{slots}u"))
                 .define("COPIES", format!("{copies}u"));

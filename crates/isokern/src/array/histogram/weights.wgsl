@@ -14,34 +14,53 @@ const BATCH = 4u;
 @group(1) @binding(3) var<uniform> count: Index;
 @group(1) @binding(4) var<uniform> bin_count: u32;
 
-// With no slots, bins are in `totals` only.
-var<workgroup> partial: array<atomic<u32>, max(SLOTS * BIN_WORDS, 1u)>;
-
 // Tells whether the word overflowed.
-fn add_word(to_totals: bool, at: u32, amount: u32) -> bool {
-    if to_totals { return atomicAdd(&totals[at], amount) > ~amount; }
-    return atomicAdd(&partial[at], amount) > ~amount;
+fn add_word(at: u32, amount: u32) -> bool { return atomicAdd(&totals[at], amount) > ~amount; }
+
+// Adds `size * 2^shift` units.
+fn add_to_total(bin: u32, is_negative: bool, size: u32, shift: u32) {
+    let at = bin * BIN_WORDS + u32(is_negative) * LIMBS + shift / 32u;
+    var high = (size >> 1u >> (31u - shift % 32u)) + u32(add_word(at, size << (shift % 32u)));
+    for (var next = at + 1u; high != 0u; next++) { high = u32(add_word(next, high)); }
 }
 
-fn add_carrying(to_totals: bool, at: u32, amount: u32) {
-    if !add_word(to_totals, at, amount) { return; }
-    for (var next = at + 1u; add_word(to_totals, next, 1u); next++) {}
-}
-
-fn add_weight(bin: u32, bits: u32) {
+fn add_directly(bin: u32, bits: u32) {
     let exponent = (bits >> 23u) & 255u;
-    let first = bin * BIN_WORDS;
     if exponent == 255u {
         let infinity = select(SAW_INFINITY, SAW_MINUS_INFINITY, bits >= MINUS);
-        atomicOr(&totals[first + 2u * LIMBS], u32(select(SAW_NAN, infinity, bits << 9u == 0u)));
+        atomicOr(&totals[bin * BIN_WORDS + 2u * LIMBS], u32(select(SAW_NAN, infinity, bits << 9u == 0u)));
+    } else if bits << 1u != 0u {
+        let mantissa = (bits & 0x7fffffu) | select(0x800000u, 0u, exponent == 0u);
+        add_to_total(bin, bits >= MINUS, mantissa, max(exponent, 1u));
+    }
+}
+
+// A workgroup with slots first sums the weights from 2^-63 to 2^65 by itself. It has a signed word
+// for each run of eight exponents, so a weight takes one addition. A word that overflows carries
+// into the fourth from it, and the last words take only carries.
+const LOWEST = 64u;
+const EXPONENTS = 128u;
+var<workgroup> partial: array<atomic<i32>, max(SLOTS * BIN_WORDS, 1u)>;
+
+fn add_weight(bin: u32, bits: u32) {
+    let exponent = ((bits >> 23u) & 255u) - LOWEST;
+    if SLOTS == 0u || exponent >= EXPONENTS {
+        add_directly(bin, bits);
         return;
     }
-    let mantissa = (bits & 0x7fffffu) | select(0x800000u, 0u, exponent == 0u);
-    let shift = max(exponent, 1u);
-    let at = first + (bits >> 31u) * LIMBS + shift / 32u;
-    let overflows = add_word(SLOTS == 0u, at, mantissa << (shift % 32u));
-    let high = (mantissa >> 1u >> (31u - shift % 32u)) + u32(overflows);
-    if high != 0u { add_carrying(SLOTS == 0u, at + 1u, high); }
+    var amount = i32((bits & 0x7fffffu) | 0x800000u) * (((i32(bits) >> 31u) | 1) << (exponent % 8u));
+    var at = bin * BIN_WORDS + exponent / 8u;
+    loop {
+        let before = atomicAdd(&partial[at], amount);
+        if ((before ^ (before + amount)) & (amount ^ (before + amount))) >= 0 { break; }
+        amount = (amount >> 31u) | 1;
+        at += 4u;
+    }
+}
+
+fn add_element(bin: Bits, weight: f32) {
+    // Testing the slots too spares their bounds checks.
+    if bin < Bits(select(min(bin_count, SLOTS), bin_count, SLOTS == 0u)) { add_weight(u32(bin), bitcast<u32>(weight)); }
 }
 
 @compute @workgroup_size(THREADS)
@@ -51,25 +70,21 @@ fn sum_weights(
     @builtin(local_invocation_index) thread: u32,
 ) {
     let step = Index(groups.x) * Index(THREADS * BATCH);
-    for (var first = Index(group.x) * Index(THREADS * BATCH) + Index(thread); first < count; first += step) {
+    var first = Index(group.x) * Index(THREADS * BATCH) + Index(thread);
+    for (; first + Index(THREADS * (BATCH - 1u)) < count; first += step) {
         var fetched_bins: array<Bits, BATCH>;
         var fetched_weights: array<f32, BATCH>;
         for (var k = 0u; k < BATCH; k++) {
-            let i = first + Index(k * THREADS);
-            fetched_bins[k] = ~Bits();
-            if i < count {
-                fetched_bins[k] = Bits(bins[i]);
-                fetched_weights[k] = f32(weights[i]);
-            }
+            fetched_bins[k] = Bits(bins[first + Index(k * THREADS)]);
+            fetched_weights[k] = f32(weights[first + Index(k * THREADS)]);
         }
-        for (var k = 0u; k < BATCH; k++) {
-            if fetched_bins[k] < Bits(bin_count) { add_weight(u32(fetched_bins[k]), bitcast<u32>(fetched_weights[k])); }
-        }
+        for (var k = 0u; k < BATCH; k++) { add_element(fetched_bins[k], fetched_weights[k]); }
     }
+    for (; first < count; first += Index(THREADS)) { add_element(Bits(bins[first]), f32(weights[first])); }
     workgroupBarrier();
     for (var at = thread; at < min(bin_count, SLOTS) * BIN_WORDS; at += THREADS) {
-        let amount = atomicLoad(&partial[at]);
-        if amount != 0u { add_carrying(true, at, amount); }
+        let word = atomicLoad(&partial[at]);
+        if word != 0 { add_to_total(at / BIN_WORDS, word < 0, u32(abs(word)), LOWEST + 8u * (at % BIN_WORDS)); }
     }
 }
 

@@ -105,11 +105,21 @@ impl Matrix {
         }
     }
 
+    /// Whether its rows are whole, aligned packets.
+    fn has_packets(&self) -> bool {
+        let width = PACKET_BYTES / self.buffer.element_size();
+        let whole =
+            [self.shape[1], self.strides[0]].iter().all(|count| count.is_multiple_of(width));
+        whole
+            && self.strides[0] > 0
+            && self.strides[1] == 1
+            && self.buffer.alignment() >= PACKET_BYTES
+    }
+
     /// The matrix with rows of whole, aligned packets: itself, or a copy padded with zeros.
     fn in_packets(&self) -> Result<Self> {
         let ([rows, columns], device) = (self.shape, self.buffer.device());
-        let whole = [columns, self.strides[0]].iter().all(|count| count.is_multiple_of(PACKET));
-        if whole && self.strides[1] == 1 && self.buffer.alignment() >= PACKET_BYTES {
+        if self.has_packets() {
             return Ok(self.clone());
         }
         let pitch = columns.next_multiple_of(PACKET);
@@ -152,20 +162,28 @@ fn in_tiles(a: &Matrix, b: &Matrix, sum: Scalar, product: &mut DynBuffer) -> Res
     let grid = |quads: usize| [b.shape[1], a.shape[0]].map(|side| side.div_ceil(64 * quads));
     let fills_device =
         grid(2).iter().product::<usize>() >= device.capabilities().compute_units as usize;
-    let quads =
-        if fills_device && sum.size() == 4 && a.shape[0].min(b.shape[1]) > 64 { 2 } else { 1 };
+    let has_room = device.capabilities().max_workgroup_bytes > 17 << 10;
+    let quads = if fills_device && has_room && sum.size() == 4 && a.shape[0].min(b.shape[1]) > 64 {
+        2
+    } else {
+        1
+    };
     let ((index, size), b) = (sizes(a, b, product), b.transposed());
     let inner_first = [a, &b].map(|factor| factor.strides[1] <= factor.strides[0]);
-    let kernel = device.kernel_for((scalar, result, index, quads, inner_first), || {
+    let in_packets = |factor: &Matrix| factor.has_packets() || factor.transposed().has_packets();
+    let run =
+        if scalar.size() == 4 && in_packets(a) && in_packets(&b) && quads == 2 { 4 } else { 1 };
+    let kernel = device.kernel_for((scalar, result, index, quads, inner_first, run), || {
         let multiply_add = if sum.is_float() { "fma(x, y, z)" } else { "x * y + z" };
         let signature = "fn multiply_add(x: vec4<Sum>, y: vec4<Sum>, z: vec4<Sum>) -> vec4<Sum>";
         let program = Program::new("matmul/product.wgsl", include_str!("product.wgsl"))
             .link("matmul/step.wgsl", format!("{signature} {{ return {multiply_add}; }}"))
+            .link("matmul/run.wgsl", if run == 4 { "alias Run = vec4<Sum>; fn widened(run: Run) -> Run { return run; }" } else { "alias Run = Stored; fn widened(run: Value) -> vec4<Sum> { return vec4(Sum(run)); }" })
             .define("Index", index)
             .define("Sum", sum)
             .define("PADDING", if sum.is_float() { "-0.0" } else { "0" })
             .define("QUADS", format!("{quads}u"))
-            .define("DEPTH", "8u")
+            .define("RUN", format!("{run}u"))
             .define("A_INNER_FIRST", inner_first[0])
             .define("B_INNER_FIRST", inner_first[1]);
         link_element(link_element(program, "", scalar), "RESULT_", result)
@@ -176,21 +194,21 @@ fn in_tiles(a: &Matrix, b: &Matrix, sum: Scalar, product: &mut DynBuffer) -> Res
 }
 
 fn on_matrix_units(a: &Matrix, b: &Matrix, product: &mut DynBuffer) -> Result<()> {
-    let (down, across) = (2, 2);
+    // Two steps of both factors with their padding, and room for the results.
+    let room = product.device().capabilities().max_workgroup_bytes;
+    let depth = [64, 32].into_iter().find(|depth| 1056 * depth + (10 << 10) <= room).unwrap_or(16);
     let (result, (index, size)) = (number_type(product)?, sizes(a, b, product));
     let kernel = product.device().kernel_for((result, index), || {
         let program = Program::new("matmul/units.wgsl", include_str!("units.wgsl"))
             .define("Index", index)
-            .define("DOWN", format!("{down}u"))
-            .define("ACROSS", format!("{across}u"))
-            .define("DEPTH", "32u");
+            .define("DEPTH", format!("{depth}u"));
         link_element(program, "RESULT_", result)
     })?;
     let words =
         |factor: &Matrix| factor.buffer.view(..factor.buffer.len() / 2 * 2)?.cast_to(Scalar::U32);
     let (pitch, grid) = (
         [a, b].map(|factor| factor.strides[0] / PACKET),
-        [b.shape[1].div_ceil(64 * across), a.shape[0].div_ceil(64 * down)],
+        [b.shape[1].div_ceil(128), a.shape[0].div_ceil(128)],
     );
     let (a, b, pitch) = (words(a)?, words(b)?, Indices::new(index, &pitch));
     let args =

@@ -3,6 +3,8 @@
 enable f16;
 enable wgpu_cooperative_matrix;
 
+const DOWN = 2u;
+const ACROSS = 2u;
 const THREADS = 32u * DOWN * ACROSS;
 const ROWS = 64u * DOWN;
 const COLUMNS = 64u * ACROSS;
@@ -31,20 +33,30 @@ fn packet_at(per_row: u32, thread: u32, k: u32) -> vec2u {
     return vec2(thread / per_row + k * (THREADS / per_row), thread % per_row);
 }
 
+// Places past an end repeat the last.
 fn fetch(corner: vec2<Index>, start: Index, thread: u32) -> Packets {
     var packets: Packets;
     for (var k = 0u; k < A_PACKETS; k++) {
         let at = vec2<Index>(packet_at(DEPTH / 8u, thread, k)) + vec2(corner.x, start / 8);
-        if at.y * 8 < size.z { packets.a[k] = a[min(at.x, size.x - 1) * pitch.x + at.y]; }
+        packets.a[k] = a[min(at.x, size.x - 1) * pitch.x + min(at.y, (size.z - 1) / 8)];
     }
     for (var k = 0u; k < B_PACKETS; k++) {
         let at = vec2<Index>(packet_at(COLUMNS / 8u, thread, k)) + vec2(start, corner.y / 8);
-        if at.x < size.z { packets.b[k] = b[at.x * pitch.y + min(at.y, (size.y - 1) / 8)]; }
+        packets.b[k] = b[min(at.x, size.z - 1) * pitch.y + min(at.y, (size.y - 1) / 8)];
     }
     return packets;
 }
 
-fn stage(half: u32, packets: Packets, thread: u32) {
+fn stage(half: u32, fetched: Packets, start: Index, thread: u32) {
+    var packets = fetched;
+    if start + Index(DEPTH) > size.z {
+        for (var k = 0u; k < A_PACKETS; k++) {
+            if start + Index(packet_at(DEPTH / 8u, thread, k).y * 8u) >= size.z { packets.a[k] = vec4u(); }
+        }
+        for (var k = 0u; k < B_PACKETS; k++) {
+            if start + Index(packet_at(COLUMNS / 8u, thread, k).x) >= size.z { packets.b[k] = vec4u(); }
+        }
+    }
     for (var k = 0u; k < A_PACKETS; k++) {
         let at = packet_at(DEPTH / 8u, thread, k);
         staged_a[half][at.x * A_PITCH + at.y * 2u] = bitcast<vec4h>(packets.a[k].xy);
@@ -63,7 +75,7 @@ fn multiply(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index
     let subgroup = thread / 32u;
     let own = vec2(subgroup / ACROSS, subgroup % ACROSS) * 64u;
     var sums: array<coop_mat16x16<f32, C>, 16>;
-    stage(0u, fetch(corner, 0, thread), thread);
+    stage(0u, fetch(corner, 0, thread), 0, thread);
     for (var start = Index(); start < size.z; start += Index(DEPTH)) {
         workgroupBarrier();
         let half = u32(start / Index(DEPTH)) % 2u;
@@ -78,7 +90,7 @@ fn multiply(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index
                 for (var j = 0u; j < 4u; j++) { sums[i * 4u + j] = coopMultiplyAdd(left, right[j], sums[i * 4u + j]); }
             }
         }
-        stage(half ^ 1u, next, thread);
+        stage(half ^ 1u, next, start + Index(DEPTH), thread);
     }
     for (var block = 0u; block < 16u; block++) {
         coopStoreT(sums[block], &finished[subgroup][0], 16u);

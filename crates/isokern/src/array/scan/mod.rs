@@ -1,10 +1,10 @@
 //! Running sums.
 
 use super::element::{ensure_paired, link_element, number_type, running_type};
-use super::schedule::index_type;
+use super::schedule::{index_type, is_processor};
 use super::{Number, WorkgroupScan};
 use crate::error::ensure;
-use crate::{Buffer, DynBuffer, Grid, Program, Result, args, overwrite};
+use crate::{Buffer, Device, DynBuffer, Grid, Program, Result, Scalar, args, overwrite};
 
 const THREADS: usize = 256;
 /// The children of a node of the tree of sums.
@@ -17,6 +17,18 @@ pub enum Scan {
     Inclusive,
     /// It does not, so the first result is zero.
     Exclusive,
+}
+
+/// The quickest way for a device to scan a tile. All of them add in the same order.
+fn tile_source(device: &Device, sum: Scalar) -> &'static str {
+    let can = device.capabilities();
+    if !is_processor(device) && can.max_workgroup_bytes > 35 * THREADS as u32 * sum.size() {
+        include_str!("staged.wgsl")
+    } else if can.subgroups {
+        include_str!("lanes.wgsl")
+    } else {
+        include_str!("direct.wgsl")
+    }
 }
 
 impl DynBuffer {
@@ -34,15 +46,14 @@ impl DynBuffer {
         ensure_paired(self, output)?;
         ensure!(number_type(output)? == scalar, "{output:?} cannot hold the sums of {self:?}");
         let sum = running_type(scalar);
-        // The count is part of the order of a float sum. It is odd, to spread over the banks.
-        let (items, pieces) = if sum.size() == 8 { (11, 3) } else { (23, 2) };
-        let (tiles, index) = (count.div_ceil(THREADS * items), index_type(count));
+        let pieces = (8 * sum.size() as usize).div_ceil(22);
+        let (tiles, index) = (count.div_ceil(THREADS * 32), index_type(count));
         let kernel = |entry: &'static str| {
             device.kernel_for((entry, scalar, index, kind), || {
                 let program = Program::new("scan.wgsl", include_str!("scan.wgsl"))
+                    .link("scan/tile.wgsl", tile_source(device, sum))
                     .entry(entry)
                     .define("Index", index)
-                    .define("ITEMS", format!("{items}u"))
                     .define("EXCLUSIVE", kind == Scan::Exclusive);
                 let program = link_element(link_element(program, "", scalar), "SUM_", sum);
                 WorkgroupScan::sum("sum", sum, THREADS as u32).link(program, device.capabilities())

@@ -1,11 +1,14 @@
 // Running sums, one tile for each workgroup.
 //
+// A tile has a row of 32 for each invocation. Rows are scanned by doubling, and then their totals are.
+// Another source has `load_tile` and `store_tile`, which do that in the way that suits the device.
+//
 // Tiles are the leaves of a tree whose nodes have 32 children, and a node holds the sum of its
 // leaves. What precedes a tile is the sum, over the levels, of the siblings before its ancestor. So
 // no sum depends on the order in which workgroups run, and none waits on a chain of others.
 
 const THREADS = 256u;
-const TILE = THREADS * ITEMS;
+const TILE = THREADS * 32u;
 // A node is kept as words of 22 bits, each with a flag, so that it needs no fence or wider atomic.
 const PIECES = (SUM_BIT_COUNT + 21u) / 22u;
 const READY = 0x80000000u;
@@ -18,7 +21,6 @@ const READY = 0x80000000u;
 @group(0) @binding(4) var<uniform> tile_count: u32;
 @group(0) @binding(5) var<uniform> closing_level: u32;
 
-var<workgroup> items: array<SUM_Value, TILE>;
 var<workgroup> level_sums: array<SUM_Value, THREADS / 32u>;
 var<workgroup> ticket: u32;
 
@@ -74,36 +76,48 @@ fn sum_before(tile: u32, thread: u32) -> SUM_Value {
     return total;
 }
 
-fn tile_length(tile: u32) -> u32 { return u32(min(count - Index(tile) * Index(TILE), Index(TILE))); }
+// A row of a tile, or a column of 32 of its rows.
+alias Line = array<SUM_Value, 32>;
 
-// Leaves the tile in `items`, and scans the sums of each invocation's consecutive items.
-fn load_tile(tile: u32, thread: u32) -> sum_Scan {
-    let first = Index(tile) * Index(TILE) + Index(thread);
-    var fetched: array<SUM_Value, ITEMS>;
-    for (var k = 0u; k < ITEMS; k++) {
-        if thread + k * THREADS < tile_length(tile) { fetched[k] = SUM_Value(input[first + Index(k * THREADS)]); }
-    }
-    for (var k = 0u; k < ITEMS; k++) { items[thread + k * THREADS] = fetched[k]; }
-    workgroupBarrier();
-    var own = SUM_Value();
-    for (var k = 0u; k < ITEMS; k++) { own += items[thread * ITEMS + k]; }
-    return sum_scan(own, thread);
+fn column_start(tile: u32, thread: u32) -> Index {
+    return Index(tile) * Index(TILE) + Index((thread & ~31u) * 32u + thread % 32u);
 }
 
-fn store_tile(tile: u32, thread: u32, within: SUM_Value) {
-    let before = sum_before(tile, thread);
-    var running = within;
-    for (var k = 0u; k < ITEMS; k++) {
-        let previous = running;
-        running += items[thread * ITEMS + k];
-        items[thread * ITEMS + k] = before + select(running, previous, EXCLUSIVE);
+fn load_line(first: Index, step: u32, tile: u32) -> Line {
+    var line: Line;
+    if tile + 1u < tile_count {
+        for (var k = 0u; k < 32u; k++) { line[k] = SUM_Value(input[first + Index(k * step)]); }
+        return line;
     }
-    workgroupBarrier();
-    let first = Index(tile) * Index(TILE) + Index(thread);
-    for (var k = 0u; k < ITEMS; k++) {
-        let value = Value(items[thread + k * THREADS]);
-        if thread + k * THREADS < tile_length(tile) { output[first + Index(k * THREADS)] = value; }
+    for (var k = 0u; k < 32u; k++) {
+        if first + Index(k * step) < count { line[k] = SUM_Value(input[first + Index(k * step)]); }
     }
+    return line;
+}
+
+fn store_line(line: Line, first: Index, step: u32, tile: u32) {
+    if tile + 1u < tile_count {
+        for (var k = 0u; k < 32u; k++) { output[first + Index(k * step)] = Value(line[k]); }
+        return;
+    }
+    for (var k = 0u; k < 32u; k++) {
+        if first + Index(k * step) < count { output[first + Index(k * step)] = Value(line[k]); }
+    }
+}
+
+// Scans a row in the order of `sum_scan_run`, and gives its total.
+fn scan_row(row: ptr<function, Line>) -> SUM_Value {
+    for (var step = 1u; step < 32u; step *= 2u) {
+        for (var k = 31u; k > 0u; k--) {
+            if k >= step { row[k] += row[(k - step) % 32u]; }
+        }
+    }
+    let total = row[31];
+    if EXCLUSIVE {
+        for (var k = 31u; k > 0u; k--) { row[k] = row[k - 1u]; }
+        row[0] = SUM_Value();
+    }
+    return total;
 }
 
 // Everything at once. Tickets make sure that a workgroup waits only for those that have started.

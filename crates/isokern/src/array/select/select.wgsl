@@ -43,31 +43,30 @@ fn pack_mask(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_inde
 // Each word's bits, and how many are set before it in the tile.
 var<workgroup> words: array<vec2u, THREADS>;
 
-const BATCH = 16u;
-
 @compute @workgroup_size(THREADS)
 fn scatter(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) thread: u32) {
     let bits = picked[Index(group.x) * Index(THREADS) + Index(thread)];
     let start = tile_starts[group.x];
     let total = tile_starts[arrayLength(&tile_starts) - 1u];
+    let first = Index(group.x) * Index(TILE) + Index(thread);
+    var fetched: array<Value, 32>;
+    if Index(group.x + 1u) * Index(TILE) <= count {
+        for (var k = 0u; k < 32u; k++) { fetched[k] = input[first + Index(k * THREADS)]; }
+    } else {
+        for (var k = 0u; k < 32u; k++) {
+            if first + Index(k * THREADS) < count { fetched[k] = input[first + Index(k * THREADS)]; }
+        }
+    }
     words[thread] = vec2(bits, sum_exclusive_scan(countOneBits(bits), thread));
     workgroupBarrier();
     let own_bit = 1u << (thread % 32u);
-    for (var done = 0u; done < 32u; done += BATCH) {
-        let first = Index(group.x) * Index(TILE) + Index(done * THREADS + thread);
-        var fetched: array<Value, BATCH>;
-        for (var k = 0u; k < BATCH; k++) {
-            let i = first + Index(k * THREADS);
-            if i < count { fetched[k] = input[i]; }
-        }
-        for (var k = 0u; k < BATCH; k++) {
-            let i = first + Index(k * THREADS);
-            let word = words[(done + k) * (THREADS / 32u) + thread / 32u];
-            let rank = start + Index(word.y + countOneBits(word.x & (own_bit - 1u)));
-            let is_picked = (word.x & own_bit) != 0u;
-            if is_picked || (KEEPS_REST && i < count) {
-                output[select(total + i - rank, rank, is_picked)] = fetched[k];
-            }
+    for (var k = 0u; k < 32u; k++) {
+        let i = first + Index(k * THREADS);
+        let word = words[k * (THREADS / 32u) + thread / 32u];
+        let rank = start + Index(word.y + countOneBits(word.x & (own_bit - 1u)));
+        let is_picked = (word.x & own_bit) != 0u;
+        if is_picked || (KEEPS_REST && i < count) {
+            output[select(total + i - rank, rank, is_picked)] = fetched[k];
         }
     }
 }

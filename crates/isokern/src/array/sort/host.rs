@@ -1,13 +1,20 @@
 //! Sorting host memory where it lies. The answer is unique, so it need not come from a kernel, and
 //! a processor has nothing to gain from the lanes that the kernel ranks with.
 
+use std::hint::select_unpredictable;
+use std::slice::IterMut;
+
 use rayon::prelude::*;
 
+use crate::array::schedule::prefetch;
 use crate::array::{Number, Value};
 use crate::{DynBuffer, Error, Result, Scalar};
 
 /// Up to this many keys stay in a core's cache, and are left to one thread.
 const CACHED: usize = 1 << 19;
+
+/// Up to this many keys, moving each into place is quicker than counting digits.
+const INSERTED: usize = 64;
 
 /// The unsigned integers that elements move as.
 trait Bits: Number + Into<u64> {}
@@ -28,21 +35,44 @@ macro_rules! by_size {
 /// Sorts the bits of keys of this type, with the values unless there are none. It gives `false`, and
 /// does nothing, if the memory cannot be borrowed.
 pub(super) fn sort(scalar: Scalar, keys: &DynBuffer, values: &DynBuffer) -> Result<bool> {
-    by_size!(keys, sort_keys; scalar, keys, values)
+    by_size!(keys, sort_keys; Order::of(scalar), keys, values)
 }
 
-fn sort_keys<K: Bits>(scalar: Scalar, keys: &DynBuffer, values: &DynBuffer) -> Result<bool> {
-    let order = Order::of(scalar);
-    let sorted = keys.typed::<K>()?.with_host_mut(|keys| match values.is_empty() {
-        true => radix_sort(order, keys, &mut vec![(); keys.len()]),
-        false => by_size!(values, sort_pairs, K; order, keys, values),
-    });
-    Ok(sorted?.transpose()?.is_some())
+fn sort_keys<K: Bits>(order: Order, keys: &DynBuffer, values: &DynBuffer) -> Result<bool> {
+    with_spare(keys, |keys: &mut [K], spare| {
+        if !values.is_empty() {
+            return by_size!(values, sort_pairs, K; order, keys, spare, values);
+        }
+        let nothing = || vec![(); keys.len()];
+        let (mut values, mut spare_values) = (nothing(), nothing());
+        sort_from(order, size_of::<K>(), (keys, &mut values), (spare, &mut spare_values), false);
+        Ok(())
+    })
 }
 
-fn sort_pairs<V: Bits, K: Bits>(order: Order, keys: &mut [K], values: &DynBuffer) -> Result<()> {
-    let sorted = values.typed::<V>()?.with_host_mut(|values| radix_sort(order, keys, values))?;
-    sorted.ok_or_else(|| Error::Internal("the keys can be borrowed, and the values not".into()))?
+fn sort_pairs<V: Bits, K: Bits>(
+    order: Order,
+    keys: &mut [K],
+    spare_keys: &mut [K],
+    values: &DynBuffer,
+) -> Result<()> {
+    let sorted = with_spare(values, |values: &mut [V], spare| {
+        sort_from(order, size_of::<K>(), (keys, values), (spare_keys, spare), false);
+        Ok(())
+    })?;
+    let refusal = || Error::Internal("the keys can be borrowed, and the values not".into());
+    sorted.then_some(()).ok_or_else(refusal)
+}
+
+/// Lends a buffer's elements and as many more, and tells whether it could.
+fn with_spare<T: Bits>(
+    buffer: &DynBuffer,
+    work: impl FnOnce(&mut [T], &mut [T]) -> Result<()>,
+) -> Result<bool> {
+    let done = buffer.typed::<T>()?.with_host_mut(|own| {
+        buffer.device().zeros(own.len())?.with_host_mut(|spare| work(own, spare))?.transpose()
+    })?;
+    Ok(done.transpose()?.flatten().is_some())
 }
 
 /// Turns bits into unsigned keys, as `digit_of` does in the kernel.
@@ -52,6 +82,19 @@ struct Order {
     /// What is flipped in a key with a clear sign, and in one with a set sign.
     flips: [u64; 2],
     infinity: u64,
+}
+
+/// Evaluates an expression with the quickest closure that gives the keys of an order.
+macro_rules! with_key {
+    ($order:expr, |$key:ident| $work:expr) => {
+        if $order.flips[0] == $order.flips[1] {
+            let $key = move |bits: K| Into::<u64>::into(bits) ^ $order.flips[0];
+            $work
+        } else {
+            let $key = move |bits: K| $order.key(bits.into());
+            $work
+        }
+    };
 }
 
 impl Order {
@@ -64,67 +107,89 @@ impl Order {
             exponents.find(|&bits| Value::from_bits(scalar, bits).to_f64().is_infinite());
         Self {
             sign,
-            flips: [flip, if scalar.is_float() { !0 } else { flip }],
+            flips: [flip, if scalar.is_float() { sign | (sign - 1) } else { flip }],
             infinity: infinity.unwrap_or(!0),
         }
     }
 
     #[inline(always)]
-    fn digit(self, bits: u64, shift: u32) -> usize {
-        let flip = if bits & self.sign == 0 { self.flips[0] } else { self.flips[1] };
-        let key = if bits & !self.sign > self.infinity { !0 } else { bits ^ flip };
-        usize::from((key >> shift) as u8)
+    fn key(self, bits: u64) -> u64 {
+        let flip = select_unpredictable(bits & self.sign == 0, self.flips[0], self.flips[1]);
+        select_unpredictable(bits & !self.sign > self.infinity, !0, bits ^ flip)
+    }
+
+    /// The order among keys with this highest digit. They have one sign, and only the last has NaNs.
+    fn within(self, digit: usize) -> Self {
+        if digit == 255 { self } else { Self { flips: [self.flips[1 - digit / 128]; 2], ..self } }
     }
 }
 
-fn spare<T: bytemuck::Zeroable>(len: usize) -> Result<Vec<T>> {
-    bytemuck::try_zeroed_vec(len)
-        .map_err(|()| Error::out_of_memory(len * size_of::<T>(), "the host has too little"))
-}
-
-fn radix_sort<K: Bits, V: bytemuck::Pod + Send + Sync>(
-    order: Order,
-    keys: &mut [K],
-    values: &mut [V],
-) -> Result<()> {
-    let (mut spare_keys, mut spare_values) = (spare(keys.len())?, spare(values.len())?);
-    let top = 8 * (size_of::<K>() as u32 - 1);
-    sort_from(order, top, (keys, values), (&mut spare_keys, &mut spare_values), false);
-    Ok(())
-}
-
 type Pairs<'a, K, V> = (&'a mut [K], &'a mut [V]);
+type Counts = [usize; 256];
+/// The places that are left for each digit.
+type Slots<'a, K, V> = [(IterMut<'a, K>, IterMut<'a, V>); 256];
 
-/// Sorts `from` by the digits at `top` and below, leaving it in `to` if `crosses`.
+/// Sorts `from` by its lowest `digits`, leaving it in `to` if `crosses`.
 ///
 /// Pieces too large for a core's cache are split by their highest digit, in parallel. The others
 /// are sorted there, lowest digit first.
 fn sort_from<'a, K: Bits, V: Copy + Send + Sync>(
     order: Order,
-    top: u32,
+    digits: usize,
     mut from: Pairs<'a, K, V>,
     mut to: Pairs<'a, K, V>,
     mut crosses: bool,
 ) {
-    if top > 0 && from.0.len() > CACHED {
-        let Some(sizes) = distribute(order, top, &from, &mut to) else {
-            return sort_from(order, top - 8, from, to, crosses);
-        };
-        let pieces: Vec<_> =
-            sizes.iter().map(|&size| (take(&mut to, size), take(&mut from, size))).collect();
-        return pieces
-            .into_par_iter()
-            .for_each(|(from, to)| sort_from(order, top - 8, from, to, !crosses));
-    }
-    for shift in (0..=top).step_by(8) {
-        if distribute(order, shift, &from, &mut to).is_some() {
-            (from, to, crosses) = (to, from, !crosses);
+    let len = from.0.len();
+    if len <= INSERTED {
+        for end in 1..len {
+            let key = order.key(from.0[end].into());
+            let place = from.0[..end].partition_point(|&other| order.key(other.into()) <= key);
+            from.0[place..=end].rotate_right(1);
+            from.1[place..=end].rotate_right(1);
         }
+    } else if len <= CACHED {
+        for (digit, sizes) in count_lowest(order, digits, from.0).iter().enumerate().take(digits) {
+            if !sizes.contains(&len) {
+                let mut slots = std::array::from_fn(|_| Default::default());
+                deal(std::slice::from_ref(sizes), std::slice::from_mut(&mut slots), &mut to);
+                distribute(order, digit, (from.0, from.1), &mut slots);
+                (from, to, crosses) = (to, from, !crosses);
+            }
+        }
+    } else if digits > 0 {
+        return split(order, digits - 1, from, to, crosses);
     }
     if crosses {
         to.0.copy_from_slice(from.0);
         to.1.copy_from_slice(from.1);
     }
+}
+
+/// [`sort_from`] for a large piece, whose highest digit is `top`.
+fn split<'a, K: Bits, V: Copy + Send + Sync>(
+    order: Order,
+    top: usize,
+    mut from: Pairs<'a, K, V>,
+    mut to: Pairs<'a, K, V>,
+    crosses: bool,
+) {
+    let chunk = from.0.len().div_ceil(4 * rayon::current_num_threads()).max(CACHED / 2);
+    let counts: Vec<_> = from.0.par_chunks(chunk).map(|keys| count(order, top, keys)).collect();
+    let sizes: Counts = std::array::from_fn(|digit| counts.iter().map(|of| of[digit]).sum());
+    let narrowed = |digit| if top + 1 == size_of::<K>() { order.within(digit) } else { order };
+    if let Some(digit) = sizes.iter().position(|&size| size == from.0.len()) {
+        return sort_from(narrowed(digit), top, from, to, crosses);
+    }
+    let mut slots: Vec<_> =
+        counts.iter().map(|_| std::array::from_fn(|_| Default::default())).collect();
+    deal(&counts, &mut slots, &mut to);
+    let chunks = from.0.par_chunks(chunk).zip(from.1.par_chunks(chunk));
+    chunks.zip(slots).for_each(|(pairs, mut slots)| distribute(order, top, pairs, &mut slots));
+    let pieces: Vec<_> =
+        sizes.iter().map(|&size| (take(&mut to, size), take(&mut from, size))).collect();
+    let pieces = pieces.into_par_iter().enumerate();
+    pieces.for_each(|(digit, (from, to))| sort_from(narrowed(digit), top, from, to, !crosses));
 }
 
 fn take<'a, K, V>(pairs: &mut Pairs<'a, K, V>, len: usize) -> Pairs<'a, K, V> {
@@ -134,49 +199,60 @@ fn take<'a, K, V>(pairs: &mut Pairs<'a, K, V>, len: usize) -> Pairs<'a, K, V> {
     )
 }
 
-/// Moves pairs into the order of one digit and gives each digit's count, unless all have the same.
-fn distribute<K: Bits, V: Copy + Send + Sync>(
-    order: Order,
-    shift: u32,
-    from: &Pairs<K, V>,
-    to: &mut Pairs<K, V>,
-) -> Option<[usize; 256]> {
-    let chunk = from.0.len().div_ceil(rayon::current_num_threads()).max(CACHED);
-    let count = |keys: &[K]| {
-        let mut counts = [0usize; 256];
-        keys.iter().for_each(|&key| counts[order.digit(key.into(), shift)] += 1);
-        counts
-    };
-    let counts: Vec<_> = from.0.par_chunks(chunk).map(count).collect();
-    let sizes: [usize; 256] =
-        std::array::from_fn(|digit| counts.iter().map(|counts| counts[digit]).sum());
-    if sizes.contains(&from.0.len()) {
-        return None;
-    }
-    // Each chunk gets its own slice of each digit's run.
-    let mut slots: Vec<[_; 256]> =
-        counts.iter().map(|_| std::array::from_fn(|_| Default::default())).collect();
+/// How often each value occurs in one digit.
+fn count<K: Bits>(order: Order, digit: usize, keys: &[K]) -> Counts {
+    let mut counts = [0; 256];
+    with_key!(order, |key| for &bits in keys {
+        counts[usize::from((key(bits) >> (8 * digit)) as u8)] += 1;
+    });
+    counts
+}
+
+/// The same for each of the lowest digits, in one pass.
+fn count_lowest<K: Bits>(order: Order, digits: usize, keys: &[K]) -> [Counts; 8] {
+    let mut counts = [[0; 256]; 8];
+    with_key!(order, |key| for &bits in keys {
+        let key = key(bits);
+        for (digit, counts) in counts.iter_mut().enumerate().take(size_of::<K>()) {
+            if digit < digits {
+                counts[usize::from((key >> (8 * digit)) as u8)] += 1;
+            }
+        }
+    });
+    counts
+}
+
+/// Gives each chunk its own slice of each digit's run.
+fn deal<'a, K, V>(counts: &[Counts], slots: &mut [Slots<'a, K, V>], to: &'a mut Pairs<K, V>) {
     let mut rest = (&mut *to.0, &mut *to.1);
     for digit in 0..256 {
-        for (slots, counts) in slots.iter_mut().zip(&counts) {
+        for (slots, counts) in slots.iter_mut().zip(counts) {
             let (keys, values) = take(&mut rest, counts[digit]);
             slots[digit] = (keys.iter_mut(), values.iter_mut());
         }
     }
-    let chunks = from.0.par_chunks(chunk).zip(from.1.par_chunks(chunk));
-    chunks.zip(&mut slots).for_each(|((keys, values), slots)| {
-        for (&key, &value) in keys.iter().zip(values) {
-            let (keys, values): &mut (std::slice::IterMut<K>, std::slice::IterMut<V>) =
-                &mut slots[order.digit(key.into(), shift)];
-            if let Some(slot) = keys.next() {
-                *slot = key;
-            }
-            if size_of::<V>() > 0
-                && let Some(slot) = values.next()
-            {
-                *slot = value;
-            }
+}
+
+/// Moves pairs into the order of one digit.
+fn distribute<K: Bits, V: Copy>(
+    order: Order,
+    digit: usize,
+    (keys, values): (&[K], &[V]),
+    slots: &mut Slots<K, V>,
+) {
+    with_key!(order, |key| for (&bits, &value) in keys.iter().zip(values) {
+        let (keys, values) = &mut slots[usize::from((key(bits) >> (8 * digit)) as u8)];
+        append(keys, bits);
+        if size_of::<V>() > 0 {
+            append(values, value);
         }
     });
-    Some(sizes)
+}
+
+#[inline(always)]
+fn append<T>(run: &mut IterMut<T>, item: T) {
+    let Some(slot) = run.next() else { return };
+    // A processor does not follow 256 streams by itself.
+    prefetch(slot, 64);
+    *slot = item;
 }

@@ -1,13 +1,15 @@
 // What the sort needs of a subgroup, on a device without them.
 
-var<workgroup> lane_digits: array<u32, THREADS>;
+var<workgroup> digit_lanes: array<array<atomic<u32>, 256>, RUNS>;
 
 fn order_lanes() { workgroupBarrier(); }
 
 fn lanes_alike(digit: u32, thread: u32) -> u32 {
-    lane_digits[thread] = digit;
+    let lanes = &digit_lanes[thread / 32u][digit];
+    atomicOr(lanes, 1u << (thread % 32u));
     workgroupBarrier();
-    var alike = 0u;
-    for (var lane = 0u; lane < 32u; lane++) { alike |= u32(lane_digits[(thread & ~31u) + lane] == digit) << lane; }
+    let alike = atomicLoad(lanes);
+    workgroupBarrier();
+    atomicStore(lanes, 0u);
     return alike;
 }

@@ -3,21 +3,27 @@
 mod host;
 
 use super::element::{as_bits, ensure_paired, link_element, number_type};
-use super::schedule::{index_type, is_processor, striding_groups};
+use super::schedule::{index_type, is_processor};
 use super::{Number, Scan, WorkgroupScan};
 use crate::error::ensure;
-use crate::{Buffer, DynBuffer, Grid, Program, Result, Scalar, args, overwrite};
+use crate::{Buffer, Device, DynBuffer, Grid, Program, Result, Scalar, args, overwrite};
 
 const THREADS: usize = 256;
-const BYTES_PER_THREAD: usize = 64;
 const DIGITS: usize = 256;
-/// Short spans spread evenly over the multiprocessors; long ones leave few counts to scan.
-const GROUPS_PER_UNIT: usize = 32;
-const MOST_TILES_PER_GROUP: usize = 16;
+/// A larger tile writes longer runs. Past this, an invocation's keys crowd its registers.
+const MOST_TILE_BYTES: usize = 32 << 10;
 
 const SUBGROUP_LANES: &str = "
 fn order_lanes() { subgroupBarrier(); }
 fn lanes_alike(digit: u32, thread: u32) -> u32 { return subgroupMatch(digit); }";
+
+/// What the workgroup's memory has room for beside its counts, and its masks if it needs those.
+fn tile_bytes(device: &Device) -> usize {
+    let (can, table) = (device.capabilities(), size_of::<[[u32; DIGITS]; THREADS / 32]>());
+    let others = (4 << 10) + if can.subgroups { table } else { 2 * table };
+    let room = (can.max_workgroup_bytes as usize).saturating_sub(others).max(8 * THREADS);
+    (1 << room.ilog2()).min(MOST_TILE_BYTES)
+}
 
 fn sort(keys: &DynBuffer, values: Option<&DynBuffer>) -> Result<()> {
     let (scalar, device, count) = (number_type(keys)?, keys.device(), keys.len());
@@ -31,12 +37,12 @@ fn sort(keys: &DynBuffer, values: Option<&DynBuffer>) -> Result<()> {
         return Ok(());
     }
     let moved = if key_bits.size().max(value_bits.size()) == 8 { Scalar::U64 } else { Scalar::U32 };
-    let (items, index) = (BYTES_PER_THREAD / moved.size() as usize, index_type(count));
+    let (items, index) = (tile_bytes(device) / THREADS / moved.size() as usize, index_type(count));
     let kernel = |entry: &'static str| {
         device.kernel_for((entry, scalar, value_bits, has_values, index), || {
             let subgroups = device.capabilities().subgroups;
             let program = Program::new("sort.wgsl", include_str!("sort.wgsl"))
-                .link("sort/values.wgsl", include_str!("values.wgsl"))
+                .link("sort/tile.wgsl", include_str!("tile.wgsl"))
                 .link(
                     "sort/lanes.wgsl",
                     if subgroups { SUBGROUP_LANES } else { include_str!("lanes.wgsl") },
@@ -54,21 +60,23 @@ fn sort(keys: &DynBuffer, values: Option<&DynBuffer>) -> Result<()> {
                 .link(program, device.capabilities())
         })
     };
+    if count <= THREADS * items {
+        let args =
+            args! { keys: &mut keys, values: &mut values, count: count, shift: 8 * scalar.size() };
+        return kernel("sort_alone")?.launch(Grid::groups(1), args);
+    }
     let (count_digits, scatter) = (kernel("count_digits")?, kernel("scatter")?);
-    let tiles = count.div_ceil(THREADS * items);
-    let tiles_per_group = tiles.div_ceil(striding_groups(device, tiles, GROUPS_PER_UNIT));
-    let span = tiles_per_group.min(MOST_TILES_PER_GROUP) * THREADS * items;
-    let groups = count.div_ceil(span);
+    let groups = count.div_ceil(THREADS * items);
     let (mut spare_keys, mut spare_values) =
         (device.zeros_dyn(key_bits, count)?, device.zeros_dyn(value_bits, values.len())?);
     let (mut counts, mut starts) =
         (device.zeros_dyn(index, DIGITS * groups)?, device.zeros_dyn(index, DIGITS * groups)?);
     for shift in (0..8 * scalar.size()).step_by(8) {
-        let args = args! { keys: &keys, count: count, span: span, shift: shift, digit_counts: overwrite(&mut counts) };
+        let args = args! { keys: &mut keys, count: count, shift: shift, digit_counts: overwrite(&mut counts) };
         count_digits.launch(Grid::groups(groups), args)?;
         counts.scan_into(Scan::Exclusive, &mut starts)?;
         let args = args! {
-            keys: &keys, values: &values, count: count, span: span, shift: shift, digit_starts: &starts,
+            keys: &mut keys, values: &mut values, count: count, shift: shift, digit_starts: &starts,
             sorted_keys: overwrite(&mut spare_keys), sorted_values: overwrite(&mut spare_values),
         };
         scatter.launch(Grid::groups(groups), args)?;
