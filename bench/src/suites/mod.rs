@@ -30,6 +30,8 @@ pub struct Suite {
 pub const SUITES: &[Suite] = &[
     kernels::SUITE,
     arrays::SUITE,
+    arrays::primitives::SUITE,
+    arrays::sizes::SUITE,
     maths::SUITE,
     compile::SUITE,
     runtime::SUITE,

@@ -1,10 +1,15 @@
 //! Maps and reductions: beside CUB and PyTorch on a GPU, and beside NumPy and rayon on the CPU.
 
+pub mod primitives;
+mod python;
+pub mod sizes;
+
 use anyhow::{Result, ensure};
 use isokern::array::{ExactSum, Expr};
 use isokern::{Buffer, Math, f16};
 use rayon::prelude::*;
 
+use self::python::Python;
 use super::Suite;
 use crate::bench::Bench;
 use crate::peer::{Figures, Source, native, source};
@@ -13,7 +18,6 @@ use crate::{data, timing};
 
 pub const SUITE: Suite = Suite { name: "arrays", title: "Maps and reductions", cuda: &[CUB], run };
 const CUB: Source = source!("arrays.cu");
-const PYTHON: Source = source!("arrays.py");
 
 const SMALL_SUMS: [u32; 4] = [10, 14, 17, 20];
 /// The lengths of the rows of a matrix.
@@ -34,8 +38,7 @@ struct Arrays {
     values: Vec<f32>,
     x: Buffer<f32>,
     cub: Figures,
-    python: Figures,
-    python_name: &'static str,
+    python: Python,
 }
 
 fn run(bench: &mut Bench) -> Result<()> {
@@ -57,21 +60,12 @@ fn run(bench: &mut Bench) -> Result<()> {
         keys.push("compiled".into());
     }
 
-    let (python_name, package) =
-        if bench.on_cpu() { ("NumPy", "numpy") } else { ("PyTorch", "torch") };
-    let (mut python, mut cub) = (Figures::default(), Figures::default());
-    if bench.on_cpu() || bench.on_cuda() {
-        let arguments = [package, &lengths[SMALL_SUMS.len()]]
-            .into_iter()
-            .chain(keys.iter().map(String::as_str));
-        python = bench.peers.python(&PYTHON, package, &arguments.collect::<Vec<_>>())?;
-    }
+    let (python, mut cub) = (Python::run(bench, 1 << logarithm, &keys)?, Figures::default());
     if bench.on_cuda() {
         cub = bench.peers.cuda(&CUB, &lengths.iter().map(String::as_str).collect::<Vec<_>>())?;
     }
     let values = data::floats(1 << logarithm, 1, -1.0..1.0);
-    let arrays =
-        Arrays { logarithm, x: bench.device.upload(&values)?, values, cub, python, python_name };
+    let arrays = Arrays { logarithm, x: bench.device.upload(&values)?, values, cub, python };
     bench.case("maps", |bench| arrays.maps(bench));
     bench.case("compiled", |bench| arrays.compiled(bench));
     bench.case("sums", |bench| arrays.sums(bench).and_then(|()| arrays.other_reductions(bench)));
@@ -133,10 +127,6 @@ fn true_sum(values: &[f32]) -> f64 {
 }
 
 impl Arrays {
-    fn beside_python(&self, work: &str, ours: f64, key: &str) -> Result<Row> {
-        Ok(Row::time(work, ours, self.python_name, self.python.get(key)?))
-    }
-
     fn check_map(
         &self,
         got: &Buffer<f32>,
@@ -160,7 +150,7 @@ impl Arrays {
         let work = format!("3x, 2^{} f32", self.logarithm);
         let ours = bench.seconds(|| (x.expr() * 3.0).eval_into(&mut out))?;
         self.check_map(&out, 0.0, |at| values[at] * 3.0)?;
-        bench.record(self.beside_python(&work, ours, "map")?.target(on_cpu.then_some(1.0)));
+        bench.record(self.python.beside(&work, ours, "map")?.target(on_cpu.then_some(1.0)));
         if on_cpu {
             let theirs = timing::host_seconds(|| rayon_map(values, &mut plain, |x| x * 3.0))?;
             bench.record(Row::time(work, ours, "rayon", Some(theirs)).target(1.0).method(RAYON));
@@ -171,12 +161,12 @@ impl Arrays {
         let (steps, mut most) = (x.view(1..)?.expr() - &x.view(..len - 1)?, out.view(..len - 1)?);
         let ours = bench.seconds(|| steps.eval_into(&mut most))?;
         self.check_map(&most, 0.0, |at| values[at + 1] - values[at])?;
-        bench.record(self.beside_python("x[1:] - x[:-1]", ours, "unaligned")?);
+        bench.record(self.python.beside("x[1:] - x[:-1]", ours, "unaligned")?);
 
         let work = "tanh(sqrt(log(exp(x) + 1)))";
         let ours = bench.seconds(|| chain(x.expr()).eval())?;
         self.check_map(&chain(x.expr()).eval()?, 1e-6, |at| plain_chain(values[at]))?;
-        bench.record(self.beside_python(work, ours, "chain")?.target(if on_cpu {
+        bench.record(self.python.beside(work, ours, "chain")?.target(if on_cpu {
             1.0
         } else {
             4.0
@@ -192,7 +182,8 @@ impl Arrays {
         if bench.on_cuda() {
             let fast = chain(self.x.expr()).math(Math::Fast);
             self.check_map(&fast.eval()?, 1e-3, |at| plain_chain(self.values[at]))?;
-            let (ours, theirs) = (bench.seconds(|| fast.eval())?, self.python.get("compiled")?);
+            let (ours, theirs) =
+                (bench.seconds(|| fast.eval())?, self.python.figures.get("compiled")?);
             let work = "tanh(sqrt(log(exp(x) + 1))), Math::Fast";
             bench.record(Row::time(work, ours, "torch.compile", theirs).target(1.0));
         }
@@ -216,7 +207,7 @@ impl Arrays {
                 }
             };
             bench.record(native.target(targets[0]).method(TO_HOST));
-            bench.record(self.beside_python(&work, ours, &key)?.target(targets[1]).method(TO_HOST));
+            bench.record(self.python.beside(&work, ours, &key)?.target(targets[1]).method(TO_HOST));
         }
 
         let (sum, truth) = (self.x.expr().sum()?, true_sum(&self.values));
@@ -225,7 +216,7 @@ impl Arrays {
             true => ("rayon", Some(rayon_fold(&self.values, 0.0, |a, b| a + b).into())),
             false => ("CUB", self.cub.get("value")?),
         };
-        for (peer, value) in [native, (self.python_name, self.python.get("value")?)] {
+        for (peer, value) in [native, (self.python.name, self.python.figures.get("value")?)] {
             let work = format!("Error of the sum of 2^{}", self.logarithm);
             let row = Row::cost(work, error(sum.into()), peer, value.map(error), "ulp");
             bench.record(Row { ratio: None, ..row }.method(ERROR));
@@ -245,7 +236,7 @@ impl Arrays {
         );
         let (ours, key) = (bench.seconds(|| x.expr().sum())?, format!("sum {}", self.logarithm));
         let work = format!("Sum 2^{} f32 of 128 exponents", self.logarithm);
-        bench.record(self.beside_python(&work, ours, &key)?.method(TO_HOST));
+        bench.record(self.python.beside(&work, ours, &key)?.method(TO_HOST));
         Ok(())
     }
 
@@ -269,7 +260,7 @@ impl Arrays {
             ("Argmax of f32", "argmax", bench.seconds(|| x.argmax())?),
         ] {
             let work = format!("{work}, 2^{}", self.logarithm);
-            bench.record(self.beside_python(&work, ours, key)?.method(TO_HOST));
+            bench.record(self.python.beside(&work, ours, key)?.method(TO_HOST));
         }
         Ok(())
     }
@@ -285,7 +276,7 @@ impl Arrays {
             ensure!(error < 1e-5 * (shape[axis] as f64).sqrt(), "{key}: a sum is off by {error}");
             let work = format!("Sum each {} of {rows} x {columns}", ["column", "row"][axis]);
             let target = if axis == 1 && columns == 16 { 3.0 } else { 0.95 };
-            let row = self.beside_python(&work, bench.seconds(|| along.sum())?, &key)?;
+            let row = self.python.beside(&work, bench.seconds(|| along.sum())?, &key)?;
             bench.record(row.target(bench.on_cuda().then_some(target)));
         }
         Ok(())
