@@ -1,4 +1,4 @@
-//! `map` and `reduce`.
+//! `map`, `reduce`, `scan` and `sort`.
 
 use serde_json::json;
 
@@ -45,6 +45,27 @@ fn reduce_prints_what_parses_back() {
 }
 
 #[test]
+fn scan_and_sort_take_an_array_as_one_row() {
+    let folder = folder();
+    assert_eq!(folder.json("scan n.npy -o out.npy")["shape"], json!([6]));
+    assert_eq!(folder.read_npy::<i16>("out.npy").1, [0, 10, 10, 12, 15, 14]);
+    folder.ok("scan n.npy --exclusive -o out.npy");
+    assert_eq!(folder.read_npy::<i16>("out.npy").1, [0, 0, 10, 10, 12, 15]);
+
+    folder.write_npy("odd.npy", "'<f4'", "(5,)", &[-f32::NAN, 0.0, 2.0, -0.0, f32::NEG_INFINITY]);
+    folder.ok("sort odd.npy -o odd.npy");
+    assert_eq!(format!("{:?}", folder.read_npy::<f32>("odd.npy").1), "[-inf, -0.0, 0.0, 2.0, NaN]");
+    folder.write_npy("mask.npy", "'|b1'", "(3,)", &[1u8, 0, 1]);
+    assert_eq!(folder.json("sort mask.npy -o out.npy")["type"], "bool");
+    assert_eq!(folder.read_npy::<u8>("out.npy").1, [0, 1, 1]);
+    folder.fails("scan mask.npy -o sums.npy", &["mask.npy", "bools"]);
+    folder.write_npy("none.npy", "'<f4'", "(0,)", &[0f32; 0]);
+    for command in ["scan", "sort"] {
+        assert_eq!(folder.json(&format!("{command} none.npy -o out.npy"))["shape"], json!([0]));
+    }
+}
+
+#[test]
 fn mistakes_leave_no_output() {
     let folder = folder();
     folder.write_npy("flat.npy", "'<f4'", "(6,)", &[0f32; 6]);
@@ -55,6 +76,8 @@ fn mistakes_leave_no_output() {
     folder.fails("map x x=complex.npy -o out.npy", &["complex64"]);
     folder.fails("reduce sum x.npy --axis 2 -o out.npy", &["axis 2", "[2, 3]"]);
     folder.fails("reduce max none.npy", &["no elements"]);
+    folder.fails("sort complex.npy -o out.npy", &["complex64"]);
+    folder.exits(2, "scan x.npy");
     folder.exits(2, "reduce sum x.npy --axis 0");
     folder.exits(2, "map x x=x.npy x=n.npy -o out.npy");
     assert!(!folder.path("out.npy").exists());
