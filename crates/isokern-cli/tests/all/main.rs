@@ -3,6 +3,7 @@
 mod arrays;
 mod commands;
 mod files;
+mod processors;
 mod run;
 mod scenes;
 

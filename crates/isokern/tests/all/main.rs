@@ -5,6 +5,8 @@ mod caching;
 mod checker;
 mod common;
 mod conformance;
+#[cfg(feature = "cpu")]
+mod cpu;
 mod cuda;
 mod exact_sums;
 mod launches;
