@@ -1,13 +1,11 @@
-# Typed bindings, the examples of the manual, rustdoc and the packages.
+# The examples of the manual, what typed bindings must refuse, rustdoc and the packages.
 
-# With the default members selected, dependencies have the features that the test step built.
-packages=(-p isokern -p isokern-cli -p isokern-compiler -p isokern-bindings-tests)
-cargo test --locked "${packages[@]}" --test bindings
-cargo test --locked "${packages[@]}" --test bindings --no-run --quiet --message-format json |
+# The test step built this; cargo now only says where the libraries are.
+cargo test --locked --workspace --test bindings --no-run --quiet --message-format json |
     python .ci/docs.py README.md docs/*.md crates/isokern-macros/README.md tests/bindings/mistakes.md
 
-# These are the packages that clippy checks, so its dependencies serve.
-RUSTDOCFLAGS=-Dwarnings cargo doc --locked --workspace --no-deps
+# With clippy's features, so that its dependencies serve.
+RUSTDOCFLAGS=-Dwarnings cargo doc --locked --workspace --no-deps --features isokern/wgpu,isokern/ndarray
 
 # tools/check_packages.sh builds the packages. Here, each must hold all of its sources.
 crates=(isokern-compiler isokern isokern-macros isokern-cli)
