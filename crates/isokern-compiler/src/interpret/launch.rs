@@ -77,6 +77,17 @@ pub fn run(
     while launch.workgroup < count && launch.run_workgroup(&mut subgroups, step_limit) {
         launch.workgroup += 1;
     }
+    for (variable, shadow) in code.variables.values().zip(&launch.shadows) {
+        if shadow.as_ref().is_some_and(Shadow::has_forgotten) {
+            launch.log.add(FindingKind::Note, [variable.span; 2], || {
+                format!(
+                    "the launch touches too much of `{}` to remember it all, so a race between \
+                     distant workgroups may have been missed",
+                    variable.name
+                )
+            });
+        }
+    }
     let notes = code.interface.caveats.iter().map(|caveat| Finding {
         kind: FindingKind::Note,
         message: caveat.message.clone(),

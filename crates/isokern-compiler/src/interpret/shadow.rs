@@ -9,14 +9,20 @@ use super::order::{Order, Stamp};
 use crate::Layout;
 
 const PAGE: usize = 256;
+/// 512 MiB. A plane that needs more, or more than the host has, starts afresh.
+const MOST_PAGES: usize = 1 << 18;
 
 #[derive(Default)]
-struct Plane(Vec<Option<Box<[Stamp; PAGE]>>>);
+struct Plane {
+    pages: Vec<Option<Box<[Stamp; PAGE]>>>,
+    held: usize,
+    has_forgotten: bool,
+}
 
 impl Plane {
     #[inline]
     fn get(&self, cell: usize) -> Stamp {
-        match self.0.get(cell / PAGE) {
+        match self.pages.get(cell / PAGE) {
             Some(Some(page)) => page[cell % PAGE],
             _ => Stamp::NONE,
         }
@@ -24,11 +30,27 @@ impl Plane {
 
     #[inline]
     fn set(&mut self, cell: usize, stamp: Stamp) {
-        if cell / PAGE >= self.0.len() {
-            self.0.resize_with(cell / PAGE + 1, || None);
+        if let Some(Some(page)) = self.pages.get_mut(cell / PAGE) {
+            page[cell % PAGE] = stamp;
+        } else if self.add_page(cell, stamp).is_none() {
+            *self = Self { has_forgotten: true, ..Self::default() };
         }
-        let page = self.0[cell / PAGE].get_or_insert_with(|| Box::new([Stamp::NONE; PAGE]));
+    }
+
+    #[cold]
+    fn add_page(&mut self, cell: usize, stamp: Stamp) -> Option<()> {
+        if self.held == MOST_PAGES {
+            return None;
+        }
+        let (mut page, count) = (Vec::new(), self.pages.len().max(cell / PAGE + 1));
+        page.try_reserve_exact(PAGE).ok()?;
+        page.resize(PAGE, Stamp::NONE);
         page[cell % PAGE] = stamp;
+        self.pages.try_reserve(count - self.pages.len()).ok()?;
+        self.pages.resize_with(count, || None);
+        self.pages[cell / PAGE] = page.try_into().ok();
+        self.held += 1;
+        Some(())
     }
 }
 
@@ -53,6 +75,11 @@ impl Shadow {
     pub fn new(layout: &Layout, shared: bool) -> Self {
         let shift = smallest_scalar(layout).ilog2();
         Self { shift, shared, writes: Plane::default(), reads: Default::default() }
+    }
+
+    /// Whether some accesses were dropped for want of memory.
+    pub fn has_forgotten(&self) -> bool {
+        self.reads.iter().chain([&self.writes]).any(|plane| plane.has_forgotten)
     }
 
     /// The access, if it is not ordered before what `local` does now.

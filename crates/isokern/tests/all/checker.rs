@@ -208,3 +208,20 @@ fn what_may_differ_between_devices_is_a_note() {
     assert!(subnormal.starts_with("k.wgsl:3:") && subnormal.contains("subnormal"), "{subnormal}");
     assert_eq!(notes("out[id] = bitcast<u32>(select(bitcast<f32>(i), f32(i) * 0.5, i > 9u));"), "");
 }
+
+#[test]
+fn a_launch_too_large_to_remember_is_noted_and_still_checked() {
+    // Each invocation writes a page of its own, and the last two then race.
+    let body = "if id < 270000u { out[id * 256u] = 1u; }\nif id >= 270014u { out[1] = id; }";
+    let source = format!(
+        "@group(0) @binding(0) var<storage, read_write> out: array<u32>;
+        @compute @workgroup_size(64)
+        fn main(@builtin(global_invocation_id) at: vec3u) {{ let id = at.x; {body} }}"
+    );
+    let device = Device::open("check").unwrap();
+    let mut out = device.zeros::<u32>(270_000 * 256).unwrap();
+    let kernel = device.kernel(&source, "main").unwrap();
+    let launched = kernel.launch(Grid::threads(270_016), isokern::args! { out: &mut out });
+    crate::common::fails(launched, &["data race", "out[1]"]);
+    assert!(device.take_notes()[0].message.contains("too much of `out`"));
+}
