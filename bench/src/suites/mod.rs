@@ -32,6 +32,7 @@ pub const SUITES: &[Suite] = &[
     arrays::SUITE,
     arrays::primitives::SUITE,
     arrays::sizes::SUITE,
+    arrays::scratch::SUITE,
     maths::SUITE,
     compile::SUITE,
     runtime::SUITE,

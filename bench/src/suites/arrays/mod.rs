@@ -2,6 +2,7 @@
 
 pub mod primitives;
 mod python;
+pub mod scratch;
 pub mod sizes;
 
 use anyhow::{Result, ensure};
