@@ -152,6 +152,10 @@ fn sorts_are_stable_with_nan_last() {
         let few: Vec<i32> =
             random::<i8>(long(device, 5000, 600_000), 7).into_iter().map(i32::from).collect();
         check_sort(device, &few, &random::<u8>(few.len(), 8))?;
+        // Their high bytes promise to tell them apart, and do not.
+        let clustered = |x: &u16| u64::from(x % 61) * 0x0101_0101_0100_0000 + u64::from(x >> 6);
+        let clustered: Vec<_> = random::<u16>(4001, 7).iter().map(clustered).collect();
+        check_sort(device, &clustered, &random::<u32>(4001, 8))?;
         let bytes = random::<i8>(long(device, 9001, 600_000), 7);
         check_sort(device, &bytes, &random::<u8>(bytes.len(), 8))?;
         check_sort(device, &random::<i8>(5001, 9), &random::<u64>(5001, 10))?;

@@ -115,7 +115,7 @@ impl Order {
     #[inline(always)]
     fn key(self, bits: u64) -> u64 {
         let flip = select_unpredictable(bits & self.sign == 0, self.flips[0], self.flips[1]);
-        select_unpredictable(bits & !self.sign > self.infinity, !0, bits ^ flip)
+        select_unpredictable(bits & !self.sign > self.infinity, self.flips[1], bits ^ flip)
     }
 
     /// The order among keys with this highest digit. They have one sign, and only the last has NaNs.
@@ -149,7 +149,9 @@ fn sort_from<'a, K: Bits, V: Copy + Send + Sync>(
             from.1[place..=end].rotate_right(1);
         }
     } else if len <= CACHED {
-        for (digit, sizes) in count_lowest(order, digits, from.0).iter().enumerate().take(digits) {
+        let counts = &count_lowest(order, digits, from.0)[..digits];
+        let lowest = lowest_telling(counts, len);
+        for (digit, sizes) in counts.iter().enumerate().skip(lowest) {
             if !sizes.contains(&len) {
                 let mut slots = std::array::from_fn(|_| Default::default());
                 deal(std::slice::from_ref(sizes), std::slice::from_mut(&mut slots), &mut to);
@@ -157,12 +159,49 @@ fn sort_from<'a, K: Bits, V: Copy + Send + Sync>(
                 (from, to, crosses) = (to, from, !crosses);
             }
         }
+        if lowest > 0 {
+            sort_ties(order, lowest, (&mut *from.0, &mut *from.1), (&mut *to.0, &mut *to.1));
+        }
     } else if digits > 0 {
         return split(order, digits - 1, from, to, crosses);
     }
     if crosses {
         to.0.copy_from_slice(from.0);
         to.1.copy_from_slice(from.1);
+    }
+}
+
+/// How many low digits can be left out at first, since those above tell nearly all keys apart.
+fn lowest_telling(counts: &[Counts], len: usize) -> usize {
+    let mut tied = len as f64;
+    let tells = |sizes: &Counts| {
+        tied *= sizes.iter().map(|&size| (size as f64 / len as f64).powi(2)).sum::<f64>();
+        tied < 1.0 / 16.0
+    };
+    counts.iter().rposition(tells).unwrap_or(0)
+}
+
+/// Sorts each run of keys that differ only in their lowest `digits`.
+fn sort_ties<K: Bits, V: Copy + Send + Sync>(
+    order: Order,
+    digits: usize,
+    pairs: Pairs<K, V>,
+    spare: Pairs<K, V>,
+) {
+    let high = |bits: K| order.key(bits.into()) >> (8 * digits);
+    let mut start = 0;
+    while let Some(next) = pairs.0[start..].windows(2).position(|two| high(two[0]) == high(two[1]))
+    {
+        let (first, shared) = (start + next, high(pairs.0[start + next]));
+        start = first + pairs.0[first..].iter().take_while(|&&bits| high(bits) == shared).count();
+        let run = (&mut pairs.0[first..start], &mut pairs.1[first..start]);
+        sort_from(
+            order,
+            digits,
+            run,
+            (&mut spare.0[first..start], &mut spare.1[first..start]),
+            false,
+        );
     }
 }
 
