@@ -84,7 +84,7 @@ fn integer_sums_widen() {
 
 #[test]
 fn doubles_are_compensated() {
-    on(devices().into_iter().filter(|device| has::<f64>(device)), |device| {
+    on(devices().into_iter().filter(has::<f64>), |device| {
         let sum = |values: &[f64]| device.upload(values)?.expr().sum();
         assert_eq!(sum(&[1e18, 1.0, -1e18].repeat(1001))?, 1001.0);
         let specials =

@@ -319,6 +319,7 @@ impl Add for ExactSum {
     type Output = Self;
 
     /// Merges the terms of both.
+    #[allow(clippy::suspicious_arithmetic_impl, reason = "flags merge as sets")]
     fn add(self, other: Self) -> Self {
         let (limbs, flags) = (wide_sum(&self.limbs, &other.limbs, false), self.flags | other.flags);
         Self { limbs, flags, count: self.count.saturating_add(other.count) }.settled()
