@@ -80,7 +80,7 @@ impl Plan {
         let wanted = (vectors * lanes).min(MAX_WIDTH);
         let independent = !(subgroups || barriers || waits || shares);
         let spans_groups =
-            independent && row < wanted && (row == count || row >= 4 && wanted % row == 0);
+            independent && row < wanted && (row == count || row >= 4 && wanted.is_multiple_of(row));
         let width = match (subgroups, spans_groups) {
             (true, _) => SUBGROUP_SIZE as usize,
             (_, true) => wanted,

@@ -84,7 +84,8 @@ impl Generator<'_> {
 
     /// Mixes the variables from `outer` on into the hash, so that they are not dead.
     fn observe(&mut self, outer: usize) {
-        for Place { text, ty, home } in self.places[outer..].to_vec() {
+        for index in outer..self.places.len() {
+            let Place { text, ty, home } = self.places[index].clone();
             if !text.contains('$') && (home != Home::Fixed || text.starts_with("value")) {
                 let digest = self.digest(&text, &ty);
                 self.line(&format!("hash = hash * 31u + {digest};"));
