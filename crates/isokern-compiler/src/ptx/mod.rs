@@ -19,7 +19,7 @@ use crate::analysis::Uniformity;
 use crate::ir::*;
 use crate::{Error, ErrorKind, Result, Scalar, Target};
 use control::block;
-use writer::{Kernel, Writer, emit};
+use writer::{Kernel, Operand, Writer, emit};
 
 /// The oldest compute capability that we write code for.
 pub const OLDEST_ARCH: u32 = 75;
@@ -121,13 +121,24 @@ impl Writer<'_> {
             emit!(self, "cvta.param.u64 %launch, launch");
         }
         if arch >= 90 {
-            emit!(self, "griddepcontrol.wait");
+            self.wait_for_previous_kernel();
         }
         self.body(function);
         let bytes = count_offset(module) + 8;
         let (param, threads) =
             (format!(".param .align {VARIABLE_ALIGN} .b8 launch[{bytes}]"), module.invocations());
         self.finish(&format!(".visible .entry {name}({param})\n.reqntid {threads}"))
+    }
+
+    /// Read-only loads are outside PTX's memory model, so the assembler may move one above the wait.
+    /// It cannot move one above a loop. This one would repeat only for an empty grid.
+    fn wait_for_previous_kernel(&mut self) {
+        let (count, again) = (self.temporary(Type::I32), self.new_label());
+        emit!(self, "ld.param.u32 {count}, [launch+{}]", count_offset(self.module));
+        let never = self.compute(Type::Bool, "setp.eq.u32", &[count, Operand::word(0)]);
+        self.place(&again);
+        emit!(self, "griddepcontrol.wait");
+        emit!(self, "@{never} bra {again}");
     }
 
     fn function(mut self, func: Func, function: &Function) -> String {
