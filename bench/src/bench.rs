@@ -3,7 +3,7 @@
 use std::time::Instant;
 
 use anyhow::Result;
-use isokern::Device;
+use isokern::{Device, Kernel};
 
 use crate::peer::Peers;
 use crate::report::Row;
@@ -67,6 +67,17 @@ impl<'a> Bench<'a> {
             self.device.sync()?;
             Ok(start.elapsed().as_secs_f64())
         })
+    }
+
+    /// [`Bench::seconds`] for launches of a kernel, once running has earned it its variant.
+    pub fn warmed_seconds(
+        &self,
+        kernel: &Kernel,
+        mut launch: impl FnMut() -> isokern::Result<()>,
+    ) -> Result<f64> {
+        self.seconds(&mut launch)?;
+        kernel.wait_for_variants()?;
+        self.seconds(launch)
     }
 
     /// Prints a row and keeps it for the results.

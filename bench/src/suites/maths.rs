@@ -11,24 +11,26 @@ use crate::report::Row;
 pub const SUITE: Suite = Suite { name: "maths", title: "Maths functions", cuda: &[], run };
 
 const MAP: &str = "
-    @group(0) @binding(0) var<storage> input: array<vec4f>;
-    @group(0) @binding(1) var<storage, read_write> output: array<vec4f>;
+    @group(0) @binding(0) var<storage> input: array<T>;
+    @group(0) @binding(1) var<storage, read_write> output: array<T>;
 
     @compute @workgroup_size(256)
     fn main(@builtin(global_invocation_id) id: vec3u) { output[id.x] = map(input[id.x]); }";
 
-/// An expression, its value, and the share of a copy's speed that a GPU should reach.
-type Work = (&'static str, fn(f64) -> f64, Option<f64>);
+/// An expression, the elements that an invocation takes, its value, and the share of a copy's
+/// speed that a GPU should reach.
+type Work = (&'static str, usize, fn(f64) -> f64, Option<f64>);
 
 const WORK: &[Work] = &[
-    ("exp(x)", f64::exp, Some(0.98)),
-    ("log(x)", f64::ln, Some(0.98)),
-    ("sqrt(x)", f64::sqrt, Some(0.98)),
-    ("tanh(x)", f64::tanh, Some(0.98)),
-    ("sin(x)", f64::sin, Some(0.98)),
-    ("atan(x)", f64::atan, None),
-    ("pow(x, x)", |x| x.powf(x), None),
-    ("tanh(sqrt(log(exp(x) + 1)))", |x| (x.exp() + 1.0).ln().sqrt().tanh(), None),
+    ("3 * x", 1, |x| 3.0 * x, Some(0.95)),
+    ("exp(x)", 4, f64::exp, Some(0.98)),
+    ("log(x)", 4, f64::ln, Some(0.98)),
+    ("sqrt(x)", 4, f64::sqrt, Some(0.98)),
+    ("tanh(x)", 4, f64::tanh, Some(0.98)),
+    ("sin(x)", 4, f64::sin, Some(0.98)),
+    ("atan(x)", 4, f64::atan, None),
+    ("pow(x, x)", 4, |x| x.powf(x), None),
+    ("tanh(sqrt(log(exp(x) + 1)))", 4, |x| (x.exp() + 1.0).ln().sqrt().tanh(), None),
 ];
 
 fn run(bench: &mut Bench) -> Result<()> {
@@ -37,13 +39,14 @@ fn run(bench: &mut Bench) -> Result<()> {
     let input = bench.device.upload(&values)?;
     let mut output = bench.device.zeros::<f32>(values.len())?;
     let copy = bench.seconds(|| output.copy_from(&input))?;
-    for &(expression, exact, target) in WORK {
+    for &(expression, width, exact, target) in WORK {
         bench.case(expression, |bench| {
-            let map = format!("fn map(x: vec4f) -> vec4f {{ return {expression}; }}");
-            let program = Program::new("map", map).link("main", MAP);
+            let map = format!("fn map(x: T) -> T {{ return {expression}; }}");
+            let element = if width == 1 { "f32".into() } else { format!("vec{width}f") };
+            let program = Program::new("map", map).link("main", MAP).define("T", element);
             let kernel = bench.device.compile(&program)?;
-            let grid = Grid::threads(values.len() / 4);
-            let ours = bench.seconds(|| {
+            let grid = Grid::threads(values.len() / width);
+            let ours = bench.warmed_seconds(&kernel, || {
                 kernel.launch(grid, args! { input: &input, output: overwrite(&mut output) })
             })?;
             let last = values.len() - (1 << 16);
@@ -51,8 +54,13 @@ fn run(bench: &mut Bench) -> Result<()> {
                 let error = f64::from(result) - exact(x.into());
                 ensure!(error.abs() <= 3e-7 * f64::from(result.abs()), "it is {result} at {x}");
             }
-            let row = Row::time(format!("{expression}, 2^{power} f32"), ours, "a copy", Some(copy));
-            let method = "Exact maths, four elements an invocation, and x from 0.01 to 8.";
+            let row = Row::time(
+                format!("{expression}, 2^{power} f32, {width} an invocation"),
+                ours,
+                "a copy",
+                Some(copy),
+            );
+            let method = "A user's kernel, with exact maths and x from 0.01 to 8.";
             bench.record(row.target(target.filter(|_| bench.on_cuda())).method(method));
             Ok(())
         });

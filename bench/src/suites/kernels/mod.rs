@@ -93,10 +93,7 @@ impl<'a> Loaded<'a> {
     fn seconds(&self, bench: &Bench) -> Result<f64> {
         let arguments = self.arguments();
         let launch = || self.kernel.launch(Grid::groups(self.problem.groups), &arguments);
-        // Running is what earns a kernel its variant.
-        bench.seconds(launch)?;
-        self.kernel.wait_for_variants()?;
-        bench.seconds(launch)
+        bench.warmed_seconds(&self.kernel, launch)
     }
 }
 
