@@ -77,7 +77,9 @@ pub(super) fn borrow(
     bytes: usize,
     owner: Box<dyn Any + Send + Sync>,
 ) -> Memory {
-    Memory::at(address, bytes, Allocation(Kind::Borrowed(Some(owner)), context.clone()))
+    // Keeping an owner until its time takes an event, which costs as much as a launch.
+    let owner = (!owner.is::<()>()).then_some(owner);
+    Memory::at(address, bytes, Allocation(Kind::Borrowed(owner), context.clone()))
 }
 
 /// One thread's two slots.
