@@ -4,7 +4,7 @@ The arguments are the package, the device, and the keys to report. A key is a ki
 work and the logarithm of its length.
 """
 
-import importlib
+import importlib.util
 import sys
 from collections.abc import Callable
 from functools import cache
@@ -38,8 +38,14 @@ def in_isokern(host: Any) -> Library:
     device = xp.Device(device_name)
     ours, y = device.upload(host), device.zeros(1024)
     x, kernel = host if device_name == "cpu" else ours, device.kernel(WGSL)
+
+    @cache
+    def tensors() -> list[Any]:
+        return [importlib.import_module("torch").from_dlpack(it) for it in (ours, y)]
+
     work: Work = {
         "launch": lambda: kernel.launch(1024, x=ours, y=y, a=2.0),
+        "tensors": lambda: kernel.launch(1024, x=tensors()[0], y=tensors()[1], a=2.0),
         "sum": lambda: xp.sum(x, device=device),
         "map": lambda: xp.map("x * x + x", x=x, device=device),
         "trip": lambda: xp.map("x * x + x", x=host, device=device).numpy(),
@@ -104,14 +110,23 @@ def is_right(kind: str, x: Any, got: Any) -> bool:
         total = got.sum(dtype=np.float64) == x.sum(dtype=np.float64)
         return bool(total and (got[:-1] <= got[1:]).all())
     x, got = x[::13], got[::13]
-    return np.allclose(got, 2 * x if kind == "launch" else x * x + x, 1e-6, 0)
+    return np.allclose(got, x * x + x, 1e-6, 0)
 
 
 for key in keys:
     kind, logarithm = key.split()
+    if kind == "tensors" and not importlib.util.find_spec("torch"):
+        continue
     host, (work, y, download, wait) = prepared(int(logarithm))
-    result = work[kind]()
-    if not is_right(kind, host, download(y if kind == "launch" else result)):
+    if kind in ("launch", "tensors"):
+        before = download(y).copy()
+        work[kind]()
+        result = download(y)
+        right = np.allclose(result, before + 2 * host, 1e-6, 0)
+    else:
+        result = download(work[kind]())
+        right = is_right(kind, host, result)
+    if not right:
         sys.exit(f"{package} gives a wrong result for `{key}`")
     del result
     report(key, seconds(work[kind], wait))

@@ -10,6 +10,9 @@ use crate::report::Row;
 pub const SUITE: Suite = Suite { name: "python", title: "From Python", cuda: &[], run };
 const SCRIPT: Source = source!("python.py");
 
+const LAUNCH_KEY: &str = "launch 10";
+const ON_TENSORS: &str = "tensors 10";
+
 /// The most seconds that a launch may cost on a GPU.
 const LAUNCH_TARGET: f64 = 5e-6;
 
@@ -24,7 +27,7 @@ fn run(bench: &mut Bench) -> Result<()> {
         false if bench.on_cpu() => (24, &[("NumPy", "numpy")]),
         false => return Ok(()),
     };
-    let mut cases = vec![("launch 10".to_owned(), "A launch".to_owned())];
+    let mut cases = vec![(LAUNCH_KEY.to_owned(), "A launch".to_owned())];
     for (key, work) in [
         ("sum", "Sum"),
         ("map", "x * x + x"),
@@ -35,9 +38,10 @@ fn run(bench: &mut Bench) -> Result<()> {
     }
     cases.retain(|(key, _)| bench.wants(key));
 
-    let device = bench.device.clone();
+    let (device, on_tensors) = (bench.device.clone(), bench.on_cuda() && bench.wants(LAUNCH_KEY));
     let time = |bench: &Bench, package| {
         let keys = cases.iter().map(|(key, _)| key.as_str());
+        let keys = keys.chain((package == "isokern" && on_tensors).then_some(ON_TENSORS));
         let arguments: Vec<_> = [package, device.name()].into_iter().chain(keys).collect();
         bench.peers.python(&SCRIPT, package, &arguments)
     };
@@ -50,12 +54,17 @@ fn run(bench: &mut Bench) -> Result<()> {
         return Ok(());
     }
     let theirs: Vec<_> = peers.iter().map(|peer| time(bench, peer.1)).collect::<Result<_>>()?;
+    // The script leaves this out where there is no PyTorch.
+    if let Ok(Some(ours)) = ours.get(ON_TENSORS) {
+        let work = "A launch on PyTorch's tensors, ordering two streams";
+        bench.record(Row::time(work, ours, "PyTorch", theirs[0].get(LAUNCH_KEY)?).method(LAUNCH));
+    }
     for (key, work) in &cases {
         let Some(ours) = ours.get(key)? else { continue };
         for ((peer, _), theirs) in peers.iter().zip(&theirs) {
             let theirs = theirs.get(key)?;
             let row = Row::time(work, ours, peer, theirs);
-            bench.record(if key.starts_with("launch") {
+            bench.record(if key == LAUNCH_KEY {
                 let ratio = |theirs: f64| (theirs / LAUNCH_TARGET * 100.0).round() / 100.0;
                 row.target(theirs.filter(|_| bench.on_cuda()).map(ratio)).method(LAUNCH)
             } else {

@@ -9,7 +9,7 @@ use crate::array::{Array, Shape, count, show};
 use crate::device::Device;
 use crate::dlpack::{self, Place};
 use crate::dtype::{Dtype, Number, name, numpy, stored};
-use crate::error::{Error, Result, ensure};
+use crate::error::{Result, ensure};
 use crate::operand::{Operand, using};
 use crate::process::{self, released};
 
@@ -232,10 +232,5 @@ pub fn from_dlpack(array: &Bound<PyAny>) -> Result<Buffer> {
     if let Ok(buffer) = array.cast_exact::<Buffer>() {
         return Ok(Buffer(buffer.get().0.clone()));
     }
-    match dlpack::import(array)? {
-        Operand { array, strides: None, .. } => Ok(Buffer(array)),
-        _ => {
-            Err(Error::call("only a C-contiguous array can be shared; `Device.upload` copies any"))
-        }
-    }
+    dlpack::import(array)?.into_shared().map(Buffer)
 }

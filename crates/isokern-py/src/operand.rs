@@ -8,7 +8,7 @@ use pyo3::prelude::*;
 
 use crate::array::Array;
 use crate::buffer::Buffer;
-use crate::dtype::numpy;
+use crate::dtype::{numpy, stored};
 use crate::error::{Result, ensure};
 use crate::strided::Strides;
 use crate::{dlpack, process};
@@ -19,9 +19,9 @@ pub enum Lender {
     Ourselves,
     /// The work is done by the end of the call.
     Host,
-    /// A library whose next work goes to this stream.
+    /// A library whose work goes to this stream.
     Stream(usize),
-    /// A library on a GPU that does not tell its stream.
+    /// A library on a GPU that does not tell its stream, and has put ours after it.
     Unknown,
 }
 
@@ -30,6 +30,9 @@ pub struct Operand {
     pub array: Array,
     pub strides: Option<Strides>,
     pub lender: Lender,
+    /// It keeps a lender's memory alive. No view of `array` outlives the operand, and by its end
+    /// the lender's later work, which may reuse the memory, has been put after ours.
+    pub loan: Option<Box<dyn Send + Sync>>,
 }
 
 impl FromPyObject<'_, '_> for Operand {
@@ -39,7 +42,7 @@ impl FromPyObject<'_, '_> for Operand {
         let py = given.py();
         if let Ok(buffer) = given.cast_exact::<Buffer>() {
             let array = buffer.get().0.clone();
-            return Ok(Self { array, strides: None, lender: Lender::Ourselves });
+            return Ok(Self { array, strides: None, lender: Lender::Ourselves, loan: None });
         }
         let ndarray = numpy(py)?.ndarray.bind(py);
         if given.get_type().is(ndarray) {
@@ -100,11 +103,33 @@ impl Operand {
         }
     }
 
+    /// An array that keeps the lender's memory for as long as it needs it.
+    pub fn into_shared(self) -> Result<Array> {
+        ensure!(
+            self.strides.is_none(),
+            "only a C-contiguous array can be shared; `Device.upload` copies any"
+        );
+        let (device, buffer) = (self.array.device(), &self.array.buffer);
+        process::enter(device)?;
+        self.take_over()?;
+        let (scalar, address) = (stored(self.array.scalar), buffer.raw_address()?);
+        // SAFETY: it is the same memory, which the loan keeps alive.
+        let buffer = unsafe { device.borrow_raw(scalar, address, buffer.len(), self.loan)? };
+        Ok(Array { buffer, ..self.array })
+    }
+
+    /// Puts our later work after the lender's.
+    fn take_over(&self) -> isokern::Result<()> {
+        let Lender::Stream(stream) = self.lender else { return Ok(()) };
+        // SAFETY: it was the lender's current stream when this call began, on this thread.
+        unsafe { self.array.device().wait_for_stream(stream) }
+    }
+
     /// Puts the lender's later work after ours.
     fn hand_back(&self) -> isokern::Result<()> {
         match self.lender {
             Lender::Ourselves | Lender::Host => Ok(()),
-            // SAFETY: it was the lender's current stream when this call began, on this thread.
+            // SAFETY: as above.
             Lender::Stream(stream) => unsafe { self.array.device().signal_stream(stream) },
             Lender::Unknown => self.array.device().sync(),
         }
@@ -141,17 +166,20 @@ pub fn using<R: Send>(
     work: impl FnOnce() -> Result<R> + Send,
 ) -> Result<R> {
     for operand in operands {
-        process::enter(operand.array.device())?;
+        let home = operand.array.device();
+        process::enter(home)?;
         ensure!(
-            operand.lender == Lender::Ourselves || !device.is_recording(),
+            operand.lender == Lender::Ourselves || !(device.is_recording() || home.is_recording()),
             "a recording takes buffers, not other libraries' arrays; make them before it"
         );
     }
     process::released(py, device, || {
-        let result = work();
         let queue = |index: usize| (operands[index].lender, operands[index].array.device());
         let is_new = |&index: &usize| index == 0 || queue(index - 1) != queue(index);
-        let handed = (0..operands.len()).filter(is_new).try_for_each(|n| operands[n].hand_back());
+        let lenders = || (0..operands.len()).filter(is_new).map(|index| operands[index]);
+        lenders().try_for_each(Operand::take_over)?;
+        let result = work();
+        let handed = lenders().try_for_each(Operand::hand_back);
         result.and_then(|result| Ok(handed.map(|()| result)?))
     })
 }

@@ -141,10 +141,13 @@ def test_lent_memory_is_not_reused_early(cuda, library, on_stream):
         assert_same(library.download(result), filled(2))
 
 
-def test_borrowed_memory_is_not_reused_early(cuda, library, on_stream, our_delay):
+@pytest.mark.parametrize(
+    "wrap", [isokern.from_dlpack, lambda array: array], ids=["shared", "direct"]
+)
+def test_borrowed_memory_is_not_reused_early(cuda, library, on_stream, our_delay, wrap):
     @twice
     def _():
-        ours = isokern.from_dlpack(library.upload(filled(1)))
+        ours = wrap(library.upload(filled(1)))
         our_delay()
         result = isokern.map("x + 1", x=ours)
         del ours

@@ -187,6 +187,8 @@ def test_what_a_recording_refuses(device):
     for work in [buffer.numpy, buffer.__dlpack__, lambda: device.upload(X)]:
         with pytest.raises(isokern.CallError, match="recording"):
             device.record(work)
+    with pytest.raises(isokern.CallError, match="recording"):
+        isokern.Device("cpu").record(lambda: device.upload(X[::2]))
     with pytest.raises(ZeroDivisionError):
         device.record(lambda: 1 / 0)
     assert_same(buffer, np.zeros(3, np.float32))

@@ -13,8 +13,6 @@ use crate::array::Array;
 use crate::error::{Result, ensure};
 use crate::process;
 
-/// What a consumer gives to order the streams itself.
-const NO_STREAM: isize = -1;
 /// CUDA's legacy default stream.
 const DEFAULT_STREAM: isize = 1;
 

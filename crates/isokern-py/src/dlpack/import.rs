@@ -94,16 +94,16 @@ impl<M: Managed> Loan<M> {
         let strides = list(tensor.strides).and_then(|strides| Strides::new(&shape, strides));
         let (first, len) = strides.as_ref().map_or((0, dense_len), |all| (all.first, all.span));
         let lowest = tensor.data as u64 + tensor.byte_offset - first as u64 * u64::from(bits / 8);
-        // SAFETY: the span lies in the producer's allocation, which `self` keeps alive. Arrays that
-        // are not `writable` are never written, and our stream follows the producer's.
-        let buffer = unsafe { device.borrow_raw(stored(scalar), lowest, len, self)? };
+        // SAFETY: the span lies in the producer's allocation, and an operand keeps that alive and
+        // in order. Arrays that are not `writable` are never written.
+        let buffer = unsafe { device.borrow_raw(stored(scalar), lowest, len, ())? };
         let array = Array { buffer, shape, scalar, writable: flags & (READ_ONLY | IS_COPIED) == 0 };
-        Ok(Operand { array, strides, lender })
+        Ok(Operand { array, strides, lender, loan: Some(Box::new(self)) })
     }
 }
 
 /// `stream` is where the tensor will be used.
-fn through_capsule(given: &Bound<PyAny>, stream: Option<usize>, lender: Lender) -> Result<Operand> {
+fn through_capsule(given: &Bound<PyAny>, stream: Option<isize>, lender: Lender) -> Result<Operand> {
     let py = given.py();
     let (method, version, options) =
         (intern!(py, "__dlpack__"), intern!(py, "max_version"), PyDict::new(py));
@@ -156,19 +156,18 @@ fn through_exchange(given: &Bound<PyAny>, exchange: &Exchange) -> Result<Operand
         let mut stream = null_mut();
         // SAFETY: as above.
         check(unsafe { (exchange.current_stream)(CUDA, index, &mut stream) })?;
-        // SAFETY: it is the producer's current stream on this GPU.
-        unsafe { device.wait_for_stream(stream as usize)? };
         operand.lender = Lender::Stream(stream as usize);
     }
     Ok(operand)
 }
 
 /// DLPack's Python protocol does not tell the producer's stream, but CuPy and Numba tell it here.
-fn lender_on_gpu(given: &Bound<PyAny>) -> Lender {
+fn stream_of(given: &Bound<PyAny>) -> PyResult<usize> {
     let py = given.py();
-    let interface = given.getattr(intern!(py, "__cuda_array_interface__"));
-    let stream = interface.and_then(|entries| entries.get_item(intern!(py, "stream"))?.extract());
-    stream.map_or(Lender::Unknown, Lender::Stream)
+    given
+        .getattr(intern!(py, "__cuda_array_interface__"))?
+        .get_item(intern!(py, "stream"))?
+        .extract()
 }
 
 /// [`import`] for a NumPy array.
@@ -180,7 +179,7 @@ pub fn import_ndarray(given: &Bound<PyAny>) -> Result<Operand> {
     }
 }
 
-/// Borrows an array. Our later work follows whatever its library has queued so far.
+/// Borrows an array.
 pub fn import(given: &Bound<PyAny>) -> Result<Operand> {
     if let Some(exchange) = exchange_of(given) {
         return through_exchange(given, exchange);
@@ -188,8 +187,9 @@ pub fn import(given: &Bound<PyAny>) -> Result<Operand> {
     let (py, method) = (given.py(), intern!(given.py(), "__dlpack_device__"));
     ensure!(given.hasattr(method)?, "a {} does not support DLPack", type_name(given));
     let device = device_at(py, given.call_method0(method)?.extract()?)?;
-    match device.raw_stream() {
-        Some(stream) => through_capsule(given, Some(stream), lender_on_gpu(given)),
-        None => through_capsule(given, None, Lender::Host),
+    let Some(ours) = device.raw_stream() else { return through_capsule(given, None, Lender::Host) };
+    match stream_of(given) {
+        Ok(theirs) => through_capsule(given, Some(NO_STREAM), Lender::Stream(theirs)),
+        Err(_) => through_capsule(given, Some(ours as isize), Lender::Unknown),
     }
 }

@@ -21,6 +21,9 @@ const CUDA_MANAGED: i32 = 13;
 const READ_ONLY: u64 = 1;
 const IS_COPIED: u64 = 2;
 
+/// What a consumer gives to order the streams itself.
+const NO_STREAM: isize = -1;
+
 /// A device's type and index.
 pub type Place = (i32, i32);
 
