@@ -1,6 +1,8 @@
 // Cold compilation with NVRTC: from the source of a small kernel to a function that can be launched.
+// It reports the median and the total of 32, after one that warms it up.
 #include "common.cuh"
 #include <cuda.h>
+#include <numeric>
 #include <nvrtc.h>
 #include <vector>
 
@@ -10,7 +12,7 @@ int main() {
     CHECK(cudaGetDeviceProperties(&device, 0));
     std::string arch = "--gpu-architecture=sm_" + std::to_string(device.major * 10 + device.minor);
     std::vector<double> times;
-    for (int round = 0; round < 10; round++) {
+    for (int round = 0; round <= 32; round++) {
         // A new constant defeats every cache.
         auto start = std::chrono::steady_clock::now();
         std::string source = "extern \"C\" __global__ void scale(unsigned n, const unsigned* x, unsigned* y) {"
@@ -31,6 +33,7 @@ int main() {
         if (round) times.push_back(std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count());
         CHECK(nvrtcDestroyProgram(&program));
     }
+    report("all", std::accumulate(times.begin(), times.end(), 0.0));
     std::sort(times.begin(), times.end());
     report("small", times[times.size() / 2]);
 }

@@ -1,7 +1,6 @@
-// What launches, transfers, allocation and compilation cost in plain CUDA. The argument names the work.
+// What launches, transfers and allocation cost in plain CUDA.
 #include "common.cuh"
 #include <cuda.h>
-#include <nvrtc.h>
 #include <vector>
 
 __global__ void axpy(unsigned n, unsigned a, const unsigned* x, unsigned* y) {
@@ -14,7 +13,7 @@ __global__ void exponential(const float* x, float* y) {
     y[i] = expf(x[i]);
 }
 
-void calls() {
+int main() {
     cudaStream_t stream;
     CHECK(cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking));
     unsigned n = 256, a = 3, *x = random_array<unsigned>(n, 1), *y = random_array<unsigned>(n, 2);
@@ -50,38 +49,4 @@ void calls() {
         report("download" + size, seconds([&] { CHECK(cudaMemcpy(host.data(), device, bytes, cudaMemcpyDeviceToHost)); }));
         report("upload" + size, seconds([&] { CHECK(cudaMemcpy(device, host.data(), bytes, cudaMemcpyHostToDevice)); }));
     }
-}
-
-// 32 small kernels through NVRTC, one by one, after one that warms it up.
-void compiles() {
-    cudaDeviceProp device;
-    CHECK(cudaGetDeviceProperties(&device, 0));
-    std::string arch = "--gpu-architecture=sm_" + std::to_string(device.major * 10 + device.minor);
-    auto now = std::chrono::steady_clock::now;
-    auto start = now();
-    for (int round = 0; round <= 32; round++) {
-        if (round == 1) start = now();
-        std::string source = "extern \"C\" __global__ void axpy(unsigned n, unsigned a, const unsigned* x, unsigned* y) {"
-                             "  unsigned i = blockIdx.x * blockDim.x + threadIdx.x;"
-                             "  if (i < n) y[i] += a * x[i] + " + std::to_string(uint32_t(now().time_since_epoch().count())) + "u; }";
-        nvrtcProgram program;
-        const char* options[] = {arch.c_str()};
-        size_t size;
-        CHECK(nvrtcCreateProgram(&program, source.c_str(), "axpy.cu", 0, nullptr, nullptr));
-        CHECK(nvrtcCompileProgram(program, 1, options));
-        CHECK(nvrtcGetCUBINSize(program, &size));
-        std::vector<char> cubin(size);
-        CHECK(nvrtcGetCUBIN(program, cubin.data()));
-        CUmodule module;
-        CUfunction function;
-        CHECK(cuModuleLoadData(&module, cubin.data()));
-        CHECK(cuModuleGetFunction(&function, module, "axpy"));
-        CHECK(nvrtcDestroyProgram(&program));
-    }
-    report("compile32", std::chrono::duration<double>(now() - start).count());
-}
-
-int main(int, char** arguments) {
-    CHECK(cudaFree(nullptr));
-    arguments[1] == std::string("compiles") ? compiles() : calls();
 }

@@ -103,7 +103,7 @@ impl Peers {
 
     /// Starts nvcc on a source, and returns at once.
     pub fn build(&mut self, source: &Source) -> Result<()> {
-        if !self.enabled {
+        if !self.enabled || self.builds.contains_key(source.name) {
             return Ok(());
         }
         let mut nvcc = Command::new("nvcc");

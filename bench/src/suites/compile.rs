@@ -14,7 +14,7 @@ use crate::report::Row;
 use crate::timing::{median, once};
 
 pub const SUITE: Suite = Suite { name: "compile", title: "Compilation", cuda: &[NVRTC], run };
-const NVRTC: Source = source!("nvrtc.cu", "-lnvrtc", "-lcuda");
+pub const NVRTC: Source = source!("nvrtc.cu", "-lnvrtc", "-lcuda");
 
 const SMALL: &str = "
 @group(0) @binding(0) var<uniform> n: u32;
@@ -56,7 +56,7 @@ fn small(bench: &mut Bench, device: &Device) -> Result<()> {
     let xs = data::values(1000, 1, |word| word);
     let x = device.upload(&xs)?;
     let mut times = Vec::new();
-    for _ in 0..10 {
+    for _ in 0..=32 {
         let salt = salt();
         let (kernel, seconds) =
             once(|| device.compile(&Program::new("small.wgsl", SMALL).define("SALT", &salt)));
@@ -70,7 +70,7 @@ fn small(bench: &mut Bench, device: &Device) -> Result<()> {
         times.push(seconds);
     }
     let (work, ours) = ("A small kernel, cold", median(times.split_off(1)));
-    let method = "From source to a loaded function, with a new constant each time: the median of nine, after the first.";
+    let method = "From source to a loaded function, with a new constant each time: the median of 32, after the first.";
     if bench.on_cuda() {
         let nvrtc = bench.peers.cuda(&NVRTC, &[])?.get("small")?;
         bench.record(Row::time(work, ours, "NVRTC", nvrtc).target(3.0).method(method));

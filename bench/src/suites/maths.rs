@@ -54,15 +54,11 @@ fn run(bench: &mut Bench) -> Result<()> {
                 let error = f64::from(result) - exact(x.into());
                 ensure!(error.abs() <= 3e-7 * f64::from(result.abs()), "it is {result} at {x}");
             }
-            let row = Row::time(
-                format!("{expression}, 2^{power} f32, {width} an invocation"),
-                ours,
-                "a copy",
-                Some(copy),
-            );
+            let work = format!("{expression}, 2^{power} f32, {width} an invocation");
+            let row = Row::time(&work, ours, "a copy", Some(copy));
             let method = "A user's kernel, with exact maths and x from 0.01 to 8.";
             bench.record(row.target(target.filter(|_| bench.on_cuda())).method(method));
-            Ok(())
+            if expression == "exp(x)" { bench.beside_cubecl(&work, ours, "map") } else { Ok(()) }
         });
     }
     Ok(())

@@ -6,18 +6,20 @@ use anyhow::{Context, Result, ensure};
 use isokern::{Device, Grid, Options, Origin, Program, args, overwrite};
 
 use super::Suite;
+use super::compile::NVRTC;
 use crate::bench::Bench;
 use crate::data;
 use crate::peer::{Figures, Source, source};
 use crate::report::Row;
 use crate::timing::{median, once};
 
-pub const SUITE: Suite =
-    Suite { name: "runtime", title: "Launches, transfers and the cache", cuda: &[CUDA], run };
-const CUDA: Source = source!("runtime.cu", "-lnvrtc", "-lcuda");
-
-const CUBECL: &str = "The same work in CubeCL 0.10, with unchecked launches. It uploads from a vector that it may \
-                      keep, and downloads into memory of its own.";
+pub const SUITE: Suite = Suite {
+    name: "runtime",
+    title: "Launches, transfers and the cache",
+    cuda: &[CUDA, NVRTC],
+    run,
+};
+const CUDA: Source = source!("runtime.cu", "-lcuda");
 
 const AXPY: &str = "
 @group(0) @binding(0) var<uniform> a: u32;
@@ -47,15 +49,6 @@ fn versus(work: &str, ours: f64, peer: &str, theirs: Option<f64>, target: Option
     Row::time(work, ours, theirs.map_or("", |_| peer), theirs).target(theirs.and(target))
 }
 
-/// Adds a row beside CubeCL on a CUDA GPU.
-fn beside_cubecl(bench: &mut Bench, work: &str, ours: f64, key: &str) -> Result<()> {
-    if bench.on_cuda() {
-        let theirs = bench.peers.cubecl()?.get(key)?;
-        bench.record(Row::time(work, ours, "CubeCL", theirs).method(CUBECL));
-    }
-    Ok(())
-}
-
 fn launches(bench: &mut Bench, cuda: &Figures) -> Result<()> {
     const RECORDED: u32 = 100;
     let (device, driver) = (bench.device.clone(), cuda.get("launch")?);
@@ -76,7 +69,7 @@ fn launches(bench: &mut Bench, cuda: &Figures) -> Result<()> {
     for (work, ours, target) in rows {
         bench.record(versus(work, ours, "cuLaunchKernel", driver, Some(target)).method(method));
     }
-    beside_cubecl(bench, rows[0].0, direct, "launch")
+    bench.beside_cubecl(rows[0].0, direct, "launch")
 }
 
 fn round_trip(bench: &mut Bench, cuda: &Figures) -> Result<()> {
@@ -102,7 +95,7 @@ fn round_trip(bench: &mut Bench, cuda: &Figures) -> Result<()> {
         ("1,024 floats: `stage`, exp, `read_back`", direct),
     ] {
         bench.record(versus(work, ours, "CUDA C++", theirs, Some(2.0)).method(method));
-        beside_cubecl(bench, work, ours, "trip")?;
+        bench.beside_cubecl(work, ours, "trip")?;
     }
     Ok(())
 }
@@ -125,7 +118,7 @@ fn transfers(bench: &mut Bench, cuda: &Figures) -> Result<()> {
             let row = row.target((power == 30).then_some(target));
             bench.record(row.method("From and to a plain slice that has been touched."));
             if power == 30 {
-                beside_cubecl(bench, &format!("{work} {size}"), ours, &format!("{key}{power}"))?;
+                bench.beside_cubecl(&format!("{work} {size}"), ours, &format!("{key}{power}"))?;
             }
         }
     }
@@ -137,7 +130,7 @@ fn allocation(bench: &mut Bench, cuda: &Figures) -> Result<()> {
     let ours = bench.seconds(|| bench.device.zeros::<u8>(1 << 20))?;
     let theirs = cuda.get("allocate")?;
     bench.record(versus("Allocate and free 1 MiB", ours, "cudaMallocAsync", theirs, Some(3.0)));
-    beside_cubecl(bench, "Allocate and free 1 MiB", ours, "allocate")
+    bench.beside_cubecl("Allocate and free 1 MiB", ours, "allocate")
 }
 
 fn resident_bytes() -> Result<f64> {
@@ -187,9 +180,8 @@ fn cache(bench: &mut Bench) -> Result<()> {
         times.push(seconds);
     }
 
-    let nvrtc =
-        if bench.on_cuda() { bench.peers.cuda(&CUDA, &["compiles"])? } else { Figures::default() };
-    let theirs = nvrtc.get("compile32")?;
+    let nvrtc = if bench.on_cuda() { bench.peers.cuda(&NVRTC, &[])? } else { Figures::default() };
+    let theirs = nvrtc.get("all")?;
     let row =
         versus("Precompile 32 small kernels", parallel, "NVRTC, one by one", theirs, Some(6.0));
     bench.record(
@@ -203,7 +195,7 @@ fn cache(bench: &mut Bench) -> Result<()> {
 fn run(bench: &mut Bench) -> Result<()> {
     let compared = ["launch", "trip", "transfer", "allocate"].iter().any(|name| bench.wants(name));
     let cuda = match bench.on_cuda() && compared {
-        true => bench.peers.cuda(&CUDA, &["calls"])?,
+        true => bench.peers.cuda(&CUDA, &[])?,
         false => Figures::default(),
     };
     bench.case("launch", |bench| launches(bench, &cuda));

@@ -209,6 +209,7 @@ impl Arrays {
             };
             bench.record(native.target(targets[0]).method(TO_HOST));
             bench.record(self.python.beside(&work, ours, &key)?.target(targets[1]).method(TO_HOST));
+            bench.beside_cubecl(&work, ours, &key)?;
         }
 
         let (sum, truth) = (self.x.expr().sum()?, true_sum(&self.values));

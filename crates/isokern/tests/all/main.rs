@@ -8,6 +8,7 @@ mod conformance;
 #[cfg(feature = "cpu")]
 mod cpu;
 mod cuda;
+mod events;
 mod exact_sums;
 mod launches;
 mod limits;
