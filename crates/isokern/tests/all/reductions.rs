@@ -222,6 +222,17 @@ fn indices_do_not_wrap() {
             assert_eq!(more.expr().cast::<f32>().exact_sum()?.to_f64(), LEN as f64 + 7.0);
             // 2^32 + 3 = 7 * 613566757
             assert_eq!(x.expr().along([LEN / 7, 7], 0).argmax()?.get(6)?, LEN as u64 / 7 - 1);
+        } else {
+            // A recording compiles the kernels that a GPU would run, and runs nothing.
+            device.record(|| {
+                let weights = x.view(..1 << 31)?.expr().cast::<bf16>().eval()?;
+                weights.expr().on_device().sum()?;
+                let mut bytes = x.view(..1 << 31)?;
+                bytes.weighted_histogram(&weights, 8)?;
+                bytes.partition_into(&bytes, &mut bytes.scan(isokern::array::Scan::Inclusive)?)?;
+                bytes.histogram(8)?;
+                bytes.sort()
+            })?;
         }
         Ok(())
     });

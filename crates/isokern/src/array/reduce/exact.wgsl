@@ -4,6 +4,7 @@
 // add their digits together.
 
 const UNROLL = TERMS / WIDTH;
+const TILE = Index(GROUP_SIZE * UNROLL);
 const SHARERS = GROUP_SIZE / BINS;
 
 struct Summing {
@@ -21,9 +22,9 @@ var<workgroup> group_flags: atomic<i32>;
 // Sums this workgroup's terms, and gives each of the first WORDS invocations its word.
 fn sum_group(group: u32, thread: u32) -> i32 {
     var seen = Extremes(-1, 0u);
-    let stride = Index(summing.groups) * (GROUP_SIZE * UNROLL);
-    var at = Index(group) * (GROUP_SIZE * UNROLL);
-    for (; at + GROUP_SIZE * UNROLL <= summing.packets; at += stride) {
+    let stride = Index(summing.groups) * TILE;
+    var at = Index(group) * TILE;
+    for (; at + TILE <= summing.packets; at += stride) {
         var fetched: array<Fetched, UNROLL>;
         for (var k = 0u; k < UNROLL; k++) { fetched[k] = fetch(at + Index(k * GROUP_SIZE + thread)); }
         var terms: Terms;
