@@ -4,9 +4,11 @@ use super::element::{ensure_paired, link_element, number_type, running_type};
 use super::schedule::{index_type, is_processor};
 use super::{Number, WorkgroupScan};
 use crate::error::ensure;
-use crate::{Buffer, Device, DynBuffer, Grid, Program, Result, Scalar, args, overwrite};
+use crate::{Buffer, Device, DynBuffer, Grid, Program, Result, args, overwrite};
 
 const THREADS: usize = 256;
+/// A tile waits long for those before it, so it is large. Its size is part of the order of a float sum.
+const TILE_BYTES: usize = 44 << 10;
 /// The children of a node of the tree of sums.
 const FAN: usize = 32;
 
@@ -19,16 +21,25 @@ pub enum Scan {
     Exclusive,
 }
 
-/// The quickest way for a device to scan a tile. All of them add in the same order.
-fn tile_source(device: &Device, sum: Scalar) -> &'static str {
+/// Workgroup memory holds a waiting tile with fewer registers, so that a GPU has more in flight.
+const KEEP_SHARED: &str = "var<workgroup> waiting: array<array<SUM_Value, THREADS>, ITEMS>;
+fn keep(k: u32, thread: u32, value: SUM_Value) { waiting[k][thread] = value; }
+fn kept(k: u32, thread: u32) -> SUM_Value { return waiting[k][thread]; }";
+
+const KEEP_PRIVATE: &str = "var<private> waiting: Line;
+fn keep(k: u32, thread: u32, value: SUM_Value) { waiting[k] = value; }
+fn kept(k: u32, thread: u32) -> SUM_Value { return waiting[k]; }";
+
+fn link_tile(program: Program, device: &Device) -> Program {
     let can = device.capabilities();
-    if !is_processor(device) && can.max_workgroup_bytes > 35 * THREADS as u32 * sum.size() {
-        include_str!("staged.wgsl")
-    } else if can.subgroups {
-        include_str!("lanes.wgsl")
-    } else {
-        include_str!("direct.wgsl")
+    if !can.subgroups {
+        return program.link("scan/direct.wgsl", include_str!("direct.wgsl"));
     }
+    let shares = !is_processor(device) && can.max_workgroup_bytes as usize > TILE_BYTES + 1024;
+    program
+        .link("scan/lanes.wgsl", include_str!("lanes.wgsl"))
+        .link("scan/keep.wgsl", if shares { KEEP_SHARED } else { KEEP_PRIVATE })
+        .define("IS_PROCESSOR", is_processor(device))
 }
 
 impl DynBuffer {
@@ -47,14 +58,16 @@ impl DynBuffer {
         ensure!(number_type(output)? == scalar, "{output:?} cannot hold the sums of {self:?}");
         let sum = running_type(scalar);
         let pieces = (8 * sum.size() as usize).div_ceil(22);
-        let (tiles, index) = (count.div_ceil(THREADS * 32), index_type(count));
+        let items = TILE_BYTES / THREADS / sum.size() as usize;
+        let (tiles, index) = (count.div_ceil(THREADS * items), index_type(count));
         let kernel = |entry: &'static str| {
             device.kernel_for((entry, scalar, index, kind), || {
                 let program = Program::new("scan.wgsl", include_str!("scan.wgsl"))
-                    .link("scan/tile.wgsl", tile_source(device, sum))
                     .entry(entry)
                     .define("Index", index)
+                    .define("ITEMS", format!("{items}u"))
                     .define("EXCLUSIVE", kind == Scan::Exclusive);
+                let program = link_tile(program, device);
                 let program = link_element(link_element(program, "", scalar), "SUM_", sum);
                 WorkgroupScan::sum("sum", sum, THREADS as u32).link(program, device.capabilities())
             })

@@ -1,14 +1,13 @@
 // Running sums, one tile for each workgroup.
 //
-// A tile has a row of 32 for each invocation. Rows are scanned by doubling, and then their totals are.
-// Another source has `load_tile` and `store_tile`, which do that in the way that suits the device.
+// Another source has `load_tile` and `store_tile`, which scan within a tile.
 //
 // Tiles are the leaves of a tree whose nodes have 32 children, and a node holds the sum of its
 // leaves. What precedes a tile is the sum, over the levels, of the siblings before its ancestor. So
 // no sum depends on the order in which workgroups run, and none waits on a chain of others.
 
 const THREADS = 256u;
-const TILE = THREADS * 32u;
+const TILE = THREADS * ITEMS;
 // A node is kept as words of 22 bits, each with a flag, so that it needs no fence or wider atomic.
 const PIECES = (SUM_BIT_COUNT + 21u) / 22u;
 const READY = 0x80000000u;
@@ -76,20 +75,16 @@ fn sum_before(tile: u32, thread: u32) -> SUM_Value {
     return total;
 }
 
-// A row of a tile, or a column of 32 of its rows.
-alias Line = array<SUM_Value, 32>;
-
-fn column_start(tile: u32, thread: u32) -> Index {
-    return Index(tile) * Index(TILE) + Index((thread & ~31u) * 32u + thread % 32u);
-}
+// An invocation's part of a tile.
+alias Line = array<SUM_Value, ITEMS>;
 
 fn load_line(first: Index, step: u32, tile: u32) -> Line {
     var line: Line;
     if tile + 1u < tile_count {
-        for (var k = 0u; k < 32u; k++) { line[k] = SUM_Value(input[first + Index(k * step)]); }
+        for (var k = 0u; k < ITEMS; k++) { line[k] = SUM_Value(input[first + Index(k * step)]); }
         return line;
     }
-    for (var k = 0u; k < 32u; k++) {
+    for (var k = 0u; k < ITEMS; k++) {
         if first + Index(k * step) < count { line[k] = SUM_Value(input[first + Index(k * step)]); }
     }
     return line;
@@ -97,27 +92,12 @@ fn load_line(first: Index, step: u32, tile: u32) -> Line {
 
 fn store_line(line: Line, first: Index, step: u32, tile: u32) {
     if tile + 1u < tile_count {
-        for (var k = 0u; k < 32u; k++) { output[first + Index(k * step)] = Value(line[k]); }
+        for (var k = 0u; k < ITEMS; k++) { output[first + Index(k * step)] = Value(line[k]); }
         return;
     }
-    for (var k = 0u; k < 32u; k++) {
+    for (var k = 0u; k < ITEMS; k++) {
         if first + Index(k * step) < count { output[first + Index(k * step)] = Value(line[k]); }
     }
-}
-
-// Scans a row in the order of `sum_scan_run`, and gives its total.
-fn scan_row(row: ptr<function, Line>) -> SUM_Value {
-    for (var step = 1u; step < 32u; step *= 2u) {
-        for (var k = 31u; k > 0u; k--) {
-            if k >= step { row[k] += row[(k - step) % 32u]; }
-        }
-    }
-    let total = row[31];
-    if EXCLUSIVE {
-        for (var k = 31u; k > 0u; k--) { row[k] = row[k - 1u]; }
-        row[0] = SUM_Value();
-    }
-    return total;
 }
 
 // Everything at once. Tickets make sure that a workgroup waits only for those that have started.
