@@ -11,8 +11,9 @@ const MOST_BINS: usize = 1 << 27;
 const MOST_SHARED_BYTES: u32 = 96 << 10;
 /// What copies of the counts may fill, to keep lanes from meeting in one bank.
 const COPIED_WORDS: usize = 8192;
-/// One bin of weights, in either memory; see `weights.wgsl`.
+/// One bin of weights in storage, and in workgroup memory; see `weights.wgsl`.
 const BIN_WORDS: usize = 21;
+const SLOT_WORDS: usize = 31;
 const GROUPS_PER_UNIT: usize = 16;
 /// The most elements for a workgroup, so that its tallies and its loops stay short.
 const LONGEST_SHARE: usize = 1 << 20;
@@ -77,7 +78,7 @@ impl DynBuffer {
             "weights are f32, f16 or bf16, not {weight}"
         );
         let (device, count) = (self.device(), self.len());
-        let (slots, index) = (slots(device, bins.max(1), BIN_WORDS), index_type(count));
+        let (slots, index) = (slots(device, bins.max(1), SLOT_WORDS), index_type(count));
         let kernel = |entry: &'static str, scalar, weight, index: Scalar, slots: usize| {
             device.kernel_for((entry, scalar, weight, index, slots), || {
                 let program = Program::new("histogram/weights.wgsl", include_str!("weights.wgsl"))
@@ -92,7 +93,7 @@ impl DynBuffer {
         let (mut totals, sums) =
             (device.zeros::<u32>(bins * BIN_WORDS)?, device.zeros::<f32>(bins)?);
         let args = args! { bins: self, weights: weights, totals: &mut totals, count: count, bin_count: bins };
-        let grid = groups(device, count, slots * BIN_WORDS, GROUPS_PER_UNIT);
+        let grid = groups(device, count, slots * SLOT_WORDS, GROUPS_PER_UNIT);
         kernel("sum_weights", scalar, weight, index, slots)?.launch(grid, args)?;
         let mut bits = sums.cast::<u32>()?;
         let args = args! { totals: &mut totals, sums: overwrite(&mut bits), bin_count: bins };

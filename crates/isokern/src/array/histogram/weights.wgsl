@@ -6,7 +6,7 @@
 const THREADS = 256u;
 const LIMBS = 10u;
 const BIN_WORDS = 2u * LIMBS + 1u;
-const BATCH = 4u;
+const BATCH = 8u;
 
 @group(1) @binding(0) var<storage> bins: array<Stored>;
 @group(1) @binding(1) var<storage> weights: array<WEIGHT_Stored>;
@@ -35,33 +35,58 @@ fn add_directly(bin: u32, bits: u32) {
     }
 }
 
-// A workgroup with slots first sums the weights from 2^-63 to 2^65 by itself. It has a signed word
-// for each run of eight exponents, so a weight takes one addition. A word that overflows carries
-// into the fourth from it, and the last words take only carries.
+// A workgroup with slots first sums the weights from 2^-63 to 2^57 by itself. For each run of eight
+// exponents it has a signed word, so that a weight takes one addition, and a count of its overflows.
 const LOWEST = 64u;
-const EXPONENTS = 128u;
-var<workgroup> partial: array<atomic<i32>, max(SLOTS * BIN_WORDS, 1u)>;
+const RUNS = 15u;
+const SLOT_WORDS = 2u * RUNS + 1u;
+var<workgroup> partial: array<atomic<i32>, max(SLOTS, 1u) * SLOT_WORDS>;
 
-fn add_weight(bin: u32, bits: u32) {
-    let exponent = ((bits >> 23u) & 255u) - LOWEST;
-    if SLOTS == 0u || exponent >= EXPONENTS {
-        add_directly(bin, bits);
-        return;
+struct Element { bin: Bits, weight: u32 }
+
+// The exponent less the lowest, above the fraction.
+fn windowed(weight: u32) -> u32 { return (weight << 1u) - (LOWEST << 24u); }
+fn is_local(element: Element) -> bool { return (element.bin < Bits(SLOTS)) & (windowed(element.weight) < RUNS << 27u); }
+fn sign_of(weight: u32) -> i32 { return (i32(weight) >> 31u) | 1; }
+
+fn word_of(element: Element) -> u32 {
+    return u32(min(element.bin, Bits(max(SLOTS, 1u) - 1u))) * SLOT_WORDS + min(windowed(element.weight) >> 27u, RUNS - 1u);
+}
+
+// The additions have no branch between them, so that they overlap.
+fn add_batch(batch: array<Element, BATCH>) {
+    var overflows: array<i32, BATCH>;
+    var has_strays = SLOTS == 0u;
+    for (var k = 0u; k < BATCH && SLOTS > 0u; k++) {
+        let weight = batch[k].weight;
+        let scaled = i32((weight & 0x7fffffu) | 0x800000u) * (sign_of(weight) << ((weight >> 23u) % 8u));
+        let amount = select(0, scaled, is_local(batch[k]));
+        let before = atomicAdd(&partial[word_of(batch[k])], amount);
+        overflows[k] = (before ^ (before + amount)) & (amount ^ (before + amount));
+        has_strays |= !is_local(batch[k]);
     }
-    var amount = i32((bits & 0x7fffffu) | 0x800000u) * (((i32(bits) >> 31u) | 1) << (exponent % 8u));
-    var at = bin * BIN_WORDS + exponent / 8u;
-    loop {
-        let before = atomicAdd(&partial[at], amount);
-        if ((before ^ (before + amount)) & (amount ^ (before + amount))) >= 0 { break; }
-        amount = (amount >> 31u) | 1;
-        at += 4u;
+    for (var k = 0u; k < BATCH; k++) {
+        if overflows[k] < 0 { atomicAdd(&partial[word_of(batch[k]) + RUNS], sign_of(batch[k].weight)); }
+    }
+    if !has_strays { return; }
+    for (var k = 0u; k < BATCH; k++) {
+        if !is_local(batch[k]) && batch[k].bin < Bits(bin_count) { add_directly(u32(batch[k].bin), batch[k].weight); }
     }
 }
 
-fn add_element(bin: Bits, weight: f32) {
-    // Testing the slots too spares their bounds checks.
-    if bin < Bits(select(min(bin_count, SLOTS), bin_count, SLOTS == 0u)) { add_weight(u32(bin), bitcast<u32>(weight)); }
+fn load_batch(first: Index) -> array<Element, BATCH> {
+    var batch: array<Element, BATCH>;
+    if first + Index(THREADS * (BATCH - 1u)) < count {
+        for (var k = 0u; k < BATCH; k++) { batch[k] = element_at(first + Index(k * THREADS)); }
+        return batch;
+    }
+    for (var k = 0u; k < BATCH; k++) {
+        if first + Index(k * THREADS) < count { batch[k] = element_at(first + Index(k * THREADS)); }
+    }
+    return batch;
 }
+
+fn element_at(i: Index) -> Element { return Element(Bits(bins[i]), bitcast<u32>(f32(weights[i]))); }
 
 @compute @workgroup_size(THREADS)
 fn sum_weights(
@@ -70,21 +95,15 @@ fn sum_weights(
     @builtin(local_invocation_index) thread: u32,
 ) {
     let step = Index(groups.x) * Index(THREADS * BATCH);
-    var first = Index(group.x) * Index(THREADS * BATCH) + Index(thread);
-    for (; first + Index(THREADS * (BATCH - 1u)) < count; first += step) {
-        var fetched_bins: array<Bits, BATCH>;
-        var fetched_weights: array<f32, BATCH>;
-        for (var k = 0u; k < BATCH; k++) {
-            fetched_bins[k] = Bits(bins[first + Index(k * THREADS)]);
-            fetched_weights[k] = f32(weights[first + Index(k * THREADS)]);
-        }
-        for (var k = 0u; k < BATCH; k++) { add_element(fetched_bins[k], fetched_weights[k]); }
+    for (var first = Index(group.x) * Index(THREADS * BATCH) + Index(thread); first < count; first += step) {
+        add_batch(load_batch(first));
     }
-    for (; first < count; first += Index(THREADS)) { add_element(Bits(bins[first]), f32(weights[first])); }
     workgroupBarrier();
-    for (var at = thread; at < min(bin_count, SLOTS) * BIN_WORDS; at += THREADS) {
+    for (var at = thread; at < min(bin_count, SLOTS) * SLOT_WORDS; at += THREADS) {
         let word = atomicLoad(&partial[at]);
-        if word != 0 { add_to_total(at / BIN_WORDS, word < 0, u32(abs(word)), LOWEST + 8u * (at % BIN_WORDS)); }
+        let place = at % SLOT_WORDS;
+        let shift = LOWEST + 8u * (place % RUNS) + 32u * (place / RUNS);
+        if word != 0 { add_to_total(at / SLOT_WORDS, word < 0, u32(abs(word)), shift); }
     }
 }
 
