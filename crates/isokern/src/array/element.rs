@@ -76,6 +76,7 @@ pub(super) fn link_element(program: Program, prefix: &str, scalar: Scalar) -> Pr
         ("$SIZE", &stored.size().to_string()),
         ("$FROM", from),
         ("$TO", to),
+        ("$EXACT", if scalar == Bf16 { "bitcast<u32>(value) >> 16u" } else { "$to_bits(value)" }),
         ("$IS_FLOAT", &scalar.is_float().to_string()),
         ("$HIGHEST", &literal(top)),
         ("$MASK", &literal(top | (top - 1))),

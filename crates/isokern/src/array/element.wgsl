@@ -20,6 +20,9 @@ fn $to_bits(value: $Value) -> $Bits {
     $TO
 }
 
+// The same for a value that the type holds exactly.
+fn $exact_bits(value: $Value) -> $Bits { return $EXACT; }
+
 fn $quiet_nan() -> $Bits { let infinity = $INFINITY; return infinity | (infinity >> 1u); }
 fn $is_nan(bits: $Bits) -> bool { return $IS_FLOAT && (bits & ~$SIGN_BIT) > $INFINITY; }
 

@@ -3,6 +3,6 @@
 fn reversed_for_least(key: Bits) -> Bits { return select(key ^ ALL_BITS, key, GREATEST); }
 
 fn rank_of(value: Value) -> Bits {
-    let bits = to_bits(value);
+    let bits = exact_bits(value);
     return select(reversed_for_least(to_key(bits)), Bits(), is_nan(bits));
 }
