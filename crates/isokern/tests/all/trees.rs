@@ -87,3 +87,16 @@ fn growth_stops_when_no_split_is_allowed() {
         Ok(())
     });
 }
+
+#[test]
+fn a_leaf_with_only_losing_splits_keeps_its_rows() {
+    let mut data = Data::synthetic(1100, 1);
+    let middle = edges(&data)[5][31];
+    data.labels = data.rows.iter().map(|row| u8::from(row[5] > middle && row[9] > -0.5)).collect();
+    on(devices(), |device| {
+        let model = Trainer::new(device, &data)?.train(1, 3)?;
+        assert_eq!(Vec::from_iter(model.0[0].splits.iter().map(|split| split.feature)), [5, 9]);
+        audit(&model, &data);
+        Ok(())
+    });
+}

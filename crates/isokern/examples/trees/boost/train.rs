@@ -1,5 +1,7 @@
 //! Grows trees on a device, best leaf first. The host only chooses among the candidate splits.
 
+use std::ops::Range;
+
 use bytemuck::{Pod, Zeroable};
 use isokern::array::WorkgroupScan;
 use isokern::{Buffer, Device, Element, Grid, Kernel, Program, Result, Scalar, args, overwrite};
@@ -26,8 +28,22 @@ struct Candidate {
 
 impl Element for Candidate {}
 
+/// The rows of a leaf, and two places of the same size for its descendants to take turns in.
+struct Rows {
+    numbers: Buffer<u32>,
+    room: [Buffer<u32>; 2],
+}
+
+impl Rows {
+    fn view(&self, range: Range<usize>) -> Result<Self> {
+        let [numbers, next, other] =
+            [&self.numbers, &self.room[0], &self.room[1]].map(|whole| whole.view(range.clone()));
+        Ok(Self { numbers: numbers?, room: [next?, other?] })
+    }
+}
+
 struct Leaf {
-    rows: Buffer<u32>,
+    rows: Rows,
     histogram: Buffer<i32>,
     feature: usize,
     best: Candidate,
@@ -43,7 +59,8 @@ pub struct Trainer {
     edges: Vec<[f32; BINS]>,
     table: Buffer<u32>,
     labels: Buffer<u8>,
-    all_rows: Buffer<u32>,
+    all_rows: Rows,
+    stays: Buffer<u8>,
     scores: Buffer<f32>,
     packed: Buffer<i32>,
     counted: Buffer<i32>,
@@ -92,7 +109,11 @@ impl Trainer {
             edges,
             table: binned.cast()?,
             labels: device.upload(&data.labels)?,
-            all_rows: device.upload(&Vec::from_iter(0..len as u32))?,
+            all_rows: Rows {
+                numbers: device.upload(&Vec::from_iter(0..len as u32))?,
+                room: [device.zeros(len)?, device.zeros(len)?],
+            },
+            stays: device.zeros(len)?,
             scores: device.zeros(len)?,
             packed: device.zeros(len)?,
             counted: device.zeros(HISTOGRAM)?,
@@ -137,19 +158,23 @@ impl Trainer {
     }
 
     fn grow(&mut self, most_leaves: usize, leaf_of_row: &mut Buffer<u32>) -> Result<Vec<Split>> {
-        let (device, all) = (self.device.clone(), self.all_rows.clone());
-        let [root, _] =
-            self.children(&all, &device.upload(&[all.len() as u64])?, &device.zeros(HISTOGRAM)?)?;
+        let (device, len) = (self.device.clone(), self.scores.len());
+        let [root, _] = self.children(
+            &self.all_rows.view(0..len)?,
+            &device.upload(&[len as u64])?,
+            &device.zeros(HISTOGRAM)?,
+        )?;
         let (mut leaves, mut splits) = (vec![root], Vec::new());
         while leaves.len() < most_leaves {
             let index = first_highest(leaves.iter().map(|leaf| leaf.best.gain));
-            let Leaf { rows, histogram, feature, best } = &leaves[index];
+            let Leaf { rows: Rows { numbers: rows, room }, histogram, feature, best } =
+                &leaves[index];
             if best.gain <= 0.0 {
                 break;
             }
             let threshold = self.edges[*feature][best.bin as usize];
             splits.push(Split { leaf: index, feature: *feature, threshold });
-            let mut stays = device.zeros::<u8>(rows.len())?;
+            let mut stays = self.stays.view(..rows.len())?;
             let args = args! {
                 table: &self.table, rows: rows, cut.feature: *feature, cut.bin: best.bin,
                 cut.new_leaf: leaves.len(), stays: overwrite(&mut stays), leaves: &mut *leaf_of_row,
@@ -158,8 +183,9 @@ impl Trainer {
             if leaves.len() + 1 == most_leaves {
                 break;
             }
-            let mut parted = device.zeros(rows.len())?;
-            let first_count = rows.partition_into(&stays, &mut parted)?;
+            let mut parted =
+                Rows { numbers: room[0].clone(), room: [room[1].clone(), room[0].clone()] };
+            let first_count = rows.partition_into(&stays, &mut parted.numbers)?;
             let [first, second] = self.children(&parted, &first_count, histogram)?;
             leaves[index] = first;
             leaves.push(second);
@@ -170,10 +196,11 @@ impl Trainer {
     /// The leaves of the first `first_count` rows and of the rest. This is a split's one wait.
     fn children(
         &mut self,
-        rows: &Buffer<u32>,
+        parted: &Rows,
         first_count: &Buffer<u64>,
         parent: &Buffer<i32>,
     ) -> Result<[Leaf; 2]> {
+        let rows = &parted.numbers;
         // Each workgroup merges a whole histogram, which costs a CPU more than a pass does.
         let capabilities = self.device.capabilities();
         let (passes, per_unit) = if capabilities.host_memory { (8, 1) } else { (1, 3) };
@@ -200,7 +227,7 @@ impl Trainer {
             Ok(Leaf { rows, histogram, feature, best: found[child][feature] })
         };
         let middle = found[0][0].first_count as usize;
-        Ok([leaf(0, rows.view(..middle)?)?, leaf(1, rows.view(middle..)?)?])
+        Ok([leaf(0, parted.view(0..middle)?)?, leaf(1, parted.view(middle..rows.len())?)?])
     }
 }
 

@@ -163,8 +163,8 @@ fn search(@builtin(workgroup_id) feature: vec3u, @builtin(local_invocation_index
         let below = vec2(gradient.inclusive, hessian.inclusive);
         let above = vec2(gradient.total, hessian.total) - below;
         let is_allowed = f32(min(below.y, above.y)) >= LEAST_HESSIAN * STEPS.y;
-        let gain = select(0.0, worth(below) + worth(above) - worth(below + above), is_allowed);
-        // The first bin with the highest gain reports.
+        let gain = select(0.0, max(worth(below) + worth(above) - worth(below + above), 0.0), is_allowed);
+        // The first bin with the highest gain reports. No gain is below the scan's identity, 0.
         let highest = best_scan(gain, bin);
         if gain == highest.total && (bin == 0u || highest.exclusive < gain) {
             candidates[child][feature.x] = Candidate(gain, bin, u32(first_count));
