@@ -97,7 +97,7 @@ impl Matrix {
             return product.zero();
         }
         let units = |shape: &crate::MatrixShape| {
-            shape.accelerated && (shape.size, shape.input) == (16, scalar)
+            scalar == Scalar::F16 && shape.accelerated && (shape.size, shape.input) == (16, scalar)
         };
         match product.device().capabilities().matrices.iter().any(units) {
             true => on_matrix_units(&self.in_packets()?, &right.in_packets()?, product),
