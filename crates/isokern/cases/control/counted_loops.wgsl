@@ -14,6 +14,7 @@
 //= 0 1073741829 536870912 _
 //= 4294967290 6 1 _
 //= 5 1073741824 1431655766 _
+//= 1 1 1 _ 2 2 1 _ 3 3 1 _ 4 4 1 _
 @group(0) @binding(2) var<storage, read_write> hashes: array<vec4u>; //! out hashes u32:
 //= 0 1 0 1
 //= 1059 32836 1059 32836
@@ -27,10 +28,12 @@
 //= 536871905 536871905 536871905 536871905
 //= 0 0 2159024844 2505260737
 //= 11 11 11 11
+//= 0 3 0 3 0 5 0 5 0 7 0 7 0 9 0 9
 
 fn mixed(hash: u32, i: u32) -> u32 { return hash * 31u + table[i & 7u] + i; }
 
-@compute @workgroup_size(12)
+// Sixteen, as lavapipe also runs the loops of the lanes that pad a workgroup to its vectors.
+@compute @workgroup_size(16)
 fn main(@builtin(local_invocation_index) n: u32) {
     let u = loops[n];
     let s = bitcast<vec3i>(u);
