@@ -49,7 +49,7 @@ fn check_integer_scan<T: Number>(device: &Device, len: usize) -> Result<()> {
 #[test]
 fn integer_scans_wrap() {
     on(devices(), |device| {
-        for len in [0, 1, 3, 33, 257, 1025, 11_264, 11_265, long(device, 372_001, 11_600_001)] {
+        for len in [0, 1, 3, 33, 257, 1025, 13_312, 13_313, long(device, 40_001, 13_700_001)] {
             check_integer_scan::<u32>(device, len)?;
         }
         check_integer_scan::<i8>(device, 7001)?;
@@ -59,7 +59,7 @@ fn integer_scans_wrap() {
 
 #[test]
 fn float_scans_are_accurate_and_alike_everywhere() {
-    let values: Vec<f32> = random::<u16>(372_001, 2).iter().map(|&x| f32::from(x) / 7.0).collect();
+    let values: Vec<f32> = random::<u16>(440_001, 2).iter().map(|&x| f32::from(x) / 7.0).collect();
     let first = std::sync::OnceLock::new();
     on(devices(), |device| {
         let (sums, mut exact) = (device.upload(&values)?.scan(Scan::Inclusive)?.to_vec()?, 0.0);

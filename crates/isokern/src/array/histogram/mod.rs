@@ -14,7 +14,8 @@ const COPIED_WORDS: usize = 8192;
 /// One bin of weights in storage, and in workgroup memory; see `weights.wgsl`.
 const BIN_WORDS: usize = 21;
 const SLOT_WORDS: usize = 31;
-const GROUPS_PER_UNIT: usize = 16;
+/// Two rounds of the seven that fit with 256 bins of weights. Each more must merge its bins.
+const GROUPS_PER_UNIT: usize = 14;
 /// The most elements for a workgroup, so that its tallies and its loops stay short.
 const LONGEST_SHARE: usize = 1 << 20;
 

@@ -6,7 +6,7 @@
 const THREADS = 256u;
 const LIMBS = 10u;
 const BIN_WORDS = 2u * LIMBS + 1u;
-const BATCH = 8u;
+const BATCH = 4u;
 
 @group(1) @binding(0) var<storage> bins: array<Stored>;
 @group(1) @binding(1) var<storage> weights: array<WEIGHT_Stored>;

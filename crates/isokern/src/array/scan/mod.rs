@@ -8,7 +8,7 @@ use crate::{Buffer, Device, DynBuffer, Grid, Program, Result, args, overwrite};
 
 const THREADS: usize = 256;
 /// A tile waits long for those before it, so it is large. Its size is part of the order of a float sum.
-const TILE_BYTES: usize = 44 << 10;
+const TILE_BYTES: usize = 52 << 10;
 /// The children of a node of the tree of sums.
 const FAN: usize = 32;
 
