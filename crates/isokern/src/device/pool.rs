@@ -43,7 +43,7 @@ const GRANULE: usize = 256;
 const IDLE_ALLOWANCE: usize = 64 << 20;
 
 /// Mapped blocks share a mark in batches of this many, or of this size.
-const BATCH: (usize, usize) = (32, 4 << 20);
+const BATCH: (usize, usize) = (128, 4 << 20);
 
 /// The index and size of the class that holds `bytes`. There are eight to each doubling.
 fn class(bytes: usize) -> (usize, usize) {
