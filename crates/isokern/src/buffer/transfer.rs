@@ -69,6 +69,10 @@ impl Device {
             return Ok(());
         }
         let buffer = self.zeros(result.len())?;
+        if self.capabilities().host_memory && buffer.bytes <= LARGEST_DIRECT_BYTES {
+            // So that a test on the CPU notices an element that a GPU would leave as the marker.
+            buffer.cast::<u8>()?.fill(UNWRITTEN)?;
+        }
         work(&buffer)?;
         buffer.read(result)
     }

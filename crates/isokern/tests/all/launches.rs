@@ -231,6 +231,11 @@ fn short_round_trips_bring_back_any_value() {
             })?;
             assert_eq!(output, input);
         }
+        if device.capabilities().host_memory {
+            let mut unwritten = [0u32; 2];
+            device.read_back(&mut unwritten, |_| Ok(()))?;
+            assert!(!unwritten.contains(&0), "a missing write passes for a zero");
+        }
         Ok(())
     });
 }
