@@ -48,7 +48,7 @@ const AGAINST_RAYON: Contest = Contest {
     mode: "",
     targets: [None, Some(0.7)],
     method: "The same work as one writes it for a CPU, without tiles or barriers, in safe Rust compiled for the \
-             processor's widest vectors.",
+             processor's widest vectors. Rust leaves divergent loops and calls of `exp` scalar.",
 };
 
 /// A kernel with its buffers, on one device.

@@ -4,9 +4,6 @@ use std::array::from_fn;
 
 use super::*;
 
-/// Neighbouring items that go through a long calculation together, so that it vectorises.
-const LANES: usize = 16;
-
 pub fn attention(p: &Problem, outputs: &mut [[f32; 32]]) {
     let (length, scale) = (p.size(), p.float(1));
     let [queries, keys, values] = [0, 1, 2].map(|input| p.floats(input).as_chunks::<32>().0);
@@ -83,14 +80,18 @@ pub fn median(p: &Problem, filtered: &mut [f32]) {
             [&[row[0]; 2], row, &[row[n - 1]; 2]].concat()
         });
         for (x, medians) in medians.as_chunks_mut::<LANES>().0.iter_mut().enumerate() {
-            let mut window: [[f32; LANES]; 25] =
-                from_fn(|i| rows[i / 5][x * LANES + i % 5..].as_chunks().0[0]);
+            let mut window = [[0.0; LANES]; 25];
+            for (i, taps) in window.iter_mut().enumerate() {
+                taps.copy_from_slice(&rows[i / 5][x * LANES + i % 5..][..LANES]);
+            }
             for i in 0..13 {
-                for j in i + 1..25 {
-                    let (a, b) = (window[i], window[j]);
-                    window[i] = from_fn(|lane| if a[lane] < b[lane] { a[lane] } else { b[lane] });
-                    window[j] = from_fn(|lane| if a[lane] < b[lane] { b[lane] } else { a[lane] });
+                let mut least = window[i];
+                for others in &mut window[i + 1..] {
+                    for (a, b) in least.iter_mut().zip(others) {
+                        (*a, *b) = (if *a < *b { *a } else { *b }, if *a > *b { *a } else { *b });
+                    }
                 }
+                window[i] = least;
             }
             *medians = window[12];
         }
@@ -100,42 +101,46 @@ pub fn median(p: &Problem, filtered: &mut [f32]) {
 pub fn sha256(p: &Problem, digests: &mut [[u32; 8]]) {
     let (table, blocks) = (&p.inputs[0][..72], p.inputs[1].as_chunks::<16>().0);
     let mix = |x: u32, [a, b]: [u32; 2]| x.rotate_right(a) ^ x.rotate_right(b);
-    let add = |terms: &[u32]| terms.iter().fold(0u32, |sum, &term| sum.wrapping_add(term));
-    chunks!(digests, 256, |chunk, digests| {
-        for (digest, block) in digests.iter_mut().zip(&blocks[chunk * 256..]) {
-            let mut w = [0; 64];
-            w[..16].copy_from_slice(block);
-            for i in 16..64 {
-                let (a, b) = (w[i - 15], w[i - 2]);
-                w[i] = add(&[
-                    w[i - 16],
-                    w[i - 7],
-                    mix(a, [7, 18]) ^ a >> 3,
-                    mix(b, [17, 19]) ^ b >> 10,
-                ]);
+    chunks!(digests, LANES, |chunk, digests| {
+        let mut w = [[0u32; LANES]; 64];
+        for (lane, block) in blocks[chunk * LANES..][..LANES].iter().enumerate() {
+            (0..16).for_each(|i| w[i][lane] = block[i]);
+        }
+        for i in 16..64 {
+            let (earlier, [next, ..]) = w.split_at_mut(i) else { continue };
+            for (lane, next) in next.iter_mut().enumerate() {
+                let (a, b) = (earlier[i - 15][lane], earlier[i - 2][lane]);
+                let mixed = (mix(a, [7, 18]) ^ a >> 3).wrapping_add(mix(b, [17, 19]) ^ b >> 10);
+                *next =
+                    mixed.wrapping_add(earlier[i - 16][lane]).wrapping_add(earlier[i - 7][lane]);
             }
-            let mut s: [u32; 8] = from_fn(|i| table[64 + i]);
-            for (&constant, word) in table.iter().zip(w) {
-                let [a, b, c, d, e, f, g, h] = s;
-                let t =
-                    add(&[h, mix(e, [6, 11]) ^ e.rotate_right(25), e & f ^ !e & g, constant, word]);
-                let u = add(&[mix(a, [2, 13]) ^ a.rotate_right(22), a & b ^ a & c ^ b & c]);
-                s = [add(&[t, u]), a, b, c, add(&[d, t]), e, f, g];
+        }
+        let mut s: [[u32; LANES]; 8] = from_fn(|i| [table[64 + i]; LANES]);
+        for (&constant, words) in table.iter().zip(&w) {
+            for (lane, &word) in words.iter().enumerate() {
+                let [a, b, c, d] = [s[0][lane], s[1][lane], s[2][lane], s[3][lane]];
+                let [e, f, g, h] = [s[4][lane], s[5][lane], s[6][lane], s[7][lane]];
+                let t = (mix(e, [6, 11]) ^ e.rotate_right(25)).wrapping_add(e & f ^ !e & g);
+                let t = t.wrapping_add(h).wrapping_add(constant).wrapping_add(word);
+                let u = (mix(a, [2, 13]) ^ a.rotate_right(22)).wrapping_add(a & b ^ a & c ^ b & c);
+                let next = [t.wrapping_add(u), a, b, c, d.wrapping_add(t), e, f, g];
+                s.iter_mut().zip(next).for_each(|(words, word)| words[lane] = word);
             }
-            *digest = from_fn(|i| add(&[s[i], table[64 + i]]));
+        }
+        for (lane, digest) in digests.iter_mut().enumerate() {
+            *digest = from_fn(|i| s[i][lane].wrapping_add(table[64 + i]));
         }
     });
 }
 
 pub fn kmeans(p: &Problem, labels: &mut [u32]) {
-    const BATCH: usize = 4 * LANES;
     let (n, dimensions) = (p.size(), p.params[1] as usize);
-    chunks!(labels, BATCH, |batch, labels| {
-        let mut nearest = [3e38; BATCH];
+    chunks!(labels, LANES, |batch, labels| {
+        let mut nearest = [3e38; LANES];
         for (label, centre) in (0..).zip(p.floats(1).chunks(dimensions)) {
-            let mut distances = [0f32; BATCH];
+            let mut distances = [0f32; LANES];
             for (d, middle) in centre.iter().enumerate() {
-                let points = &p.floats(0)[d * n + batch * BATCH..][..BATCH];
+                let points = &p.floats(0)[d * n + batch * LANES..][..LANES];
                 distances
                     .iter_mut()
                     .zip(points)

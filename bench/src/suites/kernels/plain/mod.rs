@@ -20,6 +20,9 @@ macro_rules! chunks {
 
 const CHUNK: usize = 1 << 12;
 
+/// Neighbouring items that go through a long calculation together, so that it vectorises.
+const LANES: usize = 64;
+
 #[inline(always)]
 fn add_scaled(sums: &mut [f32], scale: f32, values: &[f32]) {
     sums.iter_mut().zip(values).for_each(|(sum, value)| *sum += scale * value);

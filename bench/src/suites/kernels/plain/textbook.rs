@@ -109,28 +109,30 @@ pub fn scan(p: &Problem, sums: &mut [u32]) {
 
 pub fn chacha(p: &Problem, hashes: &mut [u32]) {
     #[inline(always)]
-    fn quarter(s: &mut [u32; 16], a: usize, b: usize, c: usize, d: usize) {
-        for (sum, term, mixed, by) in [(a, b, d, 16), (c, d, b, 12), (a, b, d, 8), (c, d, b, 7)] {
-            s[sum] = s[sum].wrapping_add(s[term]);
-            s[mixed] = (s[mixed] ^ s[sum]).rotate_left(by);
+    fn quarter(s: &mut [[u32; LANES]; 16], places: [usize; 4]) {
+        let [a, b, c, d] = s.get_disjoint_mut(places).expect("the places differ");
+        for (((a, b), c), d) in a.iter_mut().zip(b).zip(c).zip(d) {
+            for (first, second) in [(16, 12), (8, 7)] {
+                *a = a.wrapping_add(*b);
+                *d = (*d ^ *a).rotate_left(first);
+                *c = c.wrapping_add(*d);
+                *b = (*b ^ *c).rotate_left(second);
+            }
         }
     }
     let key: [u32; 16] = p.inputs[0].as_chunks().0[0];
-    chunks!(hashes, CHUNK, |chunk, hashes| {
-        for (i, hash) in hashes.iter_mut().enumerate() {
-            let mut s = key;
-            s[12] = (chunk * CHUNK + i) as u32;
-            for _ in 0..10 {
-                quarter(&mut s, 0, 4, 8, 12);
-                quarter(&mut s, 1, 5, 9, 13);
-                quarter(&mut s, 2, 6, 10, 14);
-                quarter(&mut s, 3, 7, 11, 15);
-                quarter(&mut s, 0, 5, 10, 15);
-                quarter(&mut s, 1, 6, 11, 12);
-                quarter(&mut s, 2, 7, 8, 13);
-                quarter(&mut s, 3, 4, 9, 14);
+    chunks!(hashes, LANES, |chunk, hashes| {
+        let mut s = key.map(|word| [word; LANES]);
+        s[12] = std::array::from_fn(|lane| (chunk * LANES + lane) as u32);
+        for round in 0..20 {
+            for column in 0..4 {
+                let at = |row: usize| 4 * row + (column + round % 2 * row) % 4;
+                quarter(&mut s, [at(0), at(1), at(2), at(3)]);
             }
-            *hash = s.iter().fold(0, |hash, word| hash ^ word);
+        }
+        hashes.fill(0);
+        for words in &s {
+            hashes.iter_mut().zip(words).for_each(|(hash, word)| *hash ^= word);
         }
     });
 }
