@@ -12,13 +12,14 @@ fn selftest(features: &str, options: &str) -> Value {
 
 #[test]
 fn lesser_processors_pass_the_cases_and_random_programs() {
-    let mut levels = vec![""];
-    #[cfg(target_arch = "x86_64")]
-    if is_x86_feature_detected!("avx512f") {
-        levels.push("sse3,ssse3,sse4.1,sse4.2,popcnt,avx,avx2,fma,bmi1,bmi2,lzcnt");
-    }
+    let levels = [
+        Some(""),
+        #[cfg(target_arch = "x86_64")]
+        is_x86_feature_detected!("avx512f")
+            .then_some("sse3,ssse3,sse4.1,sse4.2,popcnt,avx,avx2,fma,bmi1,bmi2,lzcnt"),
+    ];
     let digest = Folder::new().json("selftest --device cpu")["digest"].take();
-    for features in levels {
+    for features in levels.into_iter().flatten() {
         assert_eq!(selftest(features, "")["digest"], digest, "with `{features}`");
         assert_eq!(selftest(features, "--random 60")["passed"], 60, "with `{features}`");
     }
