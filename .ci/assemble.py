@@ -45,7 +45,8 @@ def assemble(isokern: Path, program: Program, arch: str) -> str:
     if done.returncode == 0:
         with tempfile.TemporaryDirectory() as scratch:
             Path(scratch, "kernel.ptx").write_text(done.stdout)
-            command = ["ptxas", "--warning-as-error", f"-arch={arch}", "kernel.ptx"]
+            # As a relocatable object, which is what the driver's linker makes.
+            command = ["ptxas", "--compile-only", "--warning-as-error", f"-arch={arch}", "kernel.ptx"]
             done = subprocess.run(command, cwd=scratch, capture_output=True, text=True, check=False)
     elif "bytes of workgroup memory" in done.stderr:
         print(f"skipped {args[0]}: {arch} has too little workgroup memory")

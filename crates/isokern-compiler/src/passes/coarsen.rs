@@ -13,8 +13,9 @@ const WANTED_BYTES: u32 = 16;
 const MOST_COPIES: u32 = 8;
 /// Workgroups up to this size cannot fill a multiprocessor, so they take twice as many.
 const SMALL_WORKGROUP: u32 = 64;
-/// So does a kernel this long, which has no load in flight for much of its time.
-const LONG_KERNEL: u32 = 112;
+/// So do kernels of this length, which have no load in flight for much of their time. Longer ones
+/// are limited by arithmetic.
+const LONG_KERNEL: std::ops::Range<u32> = 112..256;
 /// Over all copies. A kernel with more instructions or loads already hides the memory's delay.
 const MOST_INSTRUCTIONS: u32 = 640;
 const MOST_LOADS: u32 = 32;
@@ -98,7 +99,7 @@ fn copies_wanted(module: &Module) -> u32 {
     if !suits || has_state || widest == 0 || module.invocations() < SUBGROUP_SIZE {
         return 1;
     }
-    let doubled = module.invocations() <= SMALL_WORKGROUP || size >= LONG_KERNEL;
+    let doubled = module.invocations() <= SMALL_WORKGROUP || LONG_KERNEL.contains(&size);
     let wanted = (WANTED_BYTES << u32::from(doubled)) / widest;
     let most = [wanted, MOST_COPIES, MOST_INSTRUCTIONS / size, MOST_LOADS / loads.max(1)];
     1 << most.into_iter().min().unwrap_or(1).max(1).ilog2()

@@ -26,6 +26,9 @@ pub const OLDEST_ARCH: u32 = 75;
 /// Workgroup memory past this must be asked for at launch.
 const MOST_STATIC_SHARED: u64 = 48 << 10;
 
+/// A block of this size can be launched however many registers its threads take.
+const THREADS_THAT_ALWAYS_FIT: u32 = 256;
+
 /// A kernel as PTX.
 #[derive(Clone, Debug)]
 pub struct Ptx {
@@ -125,13 +128,17 @@ impl Writer<'_> {
         }
         self.body(function);
         let bytes = count_offset(module) + 8;
-        let (param, threads) =
-            (format!(".param .align {VARIABLE_ALIGN} .b8 launch[{bytes}]"), module.invocations());
-        self.finish(&format!(".visible .entry {name}({param})\n.reqntid {threads}"))
+        let param = format!(".param .align {VARIABLE_ALIGN} .b8 launch[{bytes}]");
+        // Told the block's size, the driver's linker spends as many registers as one block can have.
+        // That suits a kernel that works on tiles, and starves any other of threads.
+        let threads = module.invocations();
+        let told = threads > THREADS_THAT_ALWAYS_FIT || self.kernel.shared_bytes > 0;
+        let size = if told { format!("\n.reqntid {threads}") } else { String::new() };
+        self.finish(&format!(".visible .entry {name}({param}){size}"))
     }
 
-    /// Read-only loads are outside PTX's memory model, so the assembler may move one above the wait.
-    /// It cannot move one above a loop. This one would repeat only for an empty grid.
+    /// Read-only loads are outside PTX's memory model, and the driver does move them above a bare
+    /// wait. It cannot move one above a loop. This one would repeat only for an empty grid.
     fn wait_for_previous_kernel(&mut self) {
         let (count, again) = (self.temporary(Type::I32), self.new_label());
         emit!(self, "ld.param.u32 {count}, [launch+{}]", count_offset(self.module));

@@ -1,4 +1,4 @@
-// Reduced from a random program that once gave a wrong hash on an H100.
+// The load of `matrices.row` depends on nothing, but must not start before its upload has ended.
 struct Params { first: u32, table: array<vec4i, 3> }
 struct Matrices { row: u32, all: array<mat4x3f> }
 @group(0) @binding(0) var<uniform> params: Params; //! in params u32: 0 _ _ _ 1..13
