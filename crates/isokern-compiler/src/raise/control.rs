@@ -22,6 +22,41 @@ pub(super) struct Carried {
     pub leave: Option<Statement>,
 }
 
+/// Writes each switch around a subgroup operation as a row of branches. A driver may run an arm
+/// once for each value that selects it, and so keep apart lanes that should be together.
+pub(super) fn unite_switch_arms(module: &mut Module) {
+    let mut b = Builder::plain(std::mem::take(module));
+    let entry = b.module.functions.keys().next_back().expect("a module has an entry point");
+    let mut body = std::mem::take(&mut b.module.functions[entry].body);
+    body.for_each_inst_mut(&mut |inst| {
+        let Op::Construct(switch) = &mut inst.op else { return };
+        let Kind::Switch(cases) = &switch.kind else { return };
+        let has_lanes = |arm: &Region| arm.any_inst(&mut |it| matches!(it.op, Op::Subgroup(_)));
+        if !switch.regions.iter().any(has_lanes) {
+            return;
+        }
+        let default = switch.regions.pop().unwrap_or_default();
+        b.open_function();
+        for (case, arm) in cases.iter().zip(switch.regions.drain(..)) {
+            let taken = case.iter().fold(b.bool(false), |any, &value| {
+                let equal = b.with_constant(Pure::Eq, inst.args[0], value.into());
+                b.binary(Pure::Or, any, equal)
+            });
+            let label = b.label();
+            let skip = Region { insts: Vec::new(), exit: Exit::Break(label, Values::new()) };
+            let op =
+                Op::Construct(Construct { label, kind: Kind::If, regions: vec![arm, skip] }.into());
+            b.push(Inst { op, args: [taken][..].into(), results: Values::new(), span: inst.span });
+        }
+        let mut insts = b.close(Exit::Unreachable).insts;
+        insts.extend(default.insts);
+        (switch.kind, switch.regions) = (Kind::Block, vec![Region { insts, exit: default.exit }]);
+        inst.args.clear();
+    });
+    b.module.functions[entry].body = body;
+    *module = b.module;
+}
+
 /// Turns the exits that naga cannot express into flags. Plain loops keep their shape, so that
 /// drivers can count their passes.
 pub(super) fn simplify_exits(module: &mut Module) {

@@ -81,6 +81,7 @@ fn raise(mut module: Module, dialect: Dialect) -> naga::Module {
         _ => false,
     });
     passes::fold_ballots(&mut module);
+    control::unite_switch_arms(&mut module);
     let launch_words = memory::declare_launch_words(&mut module, dialect);
     arithmetic::rewrite(&mut module, dialect, launch_words);
     memory::flatten(&mut module, dialect, launch_words);

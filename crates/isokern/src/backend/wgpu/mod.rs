@@ -31,8 +31,8 @@ const FEATURES: Features = Features::SHADER_INT64
 /// wgpu does not tell a GPU's multiprocessors.
 const COMPUTE_UNITS: u32 = 48;
 
-/// naga zeroes private arrays whole, which takes lavapipe minutes to compile at 32 KiB.
-const SOFTWARE_PRIVATE_BYTES: u32 = 4 << 10;
+/// No API tells this. At 32 KiB NVIDIA's driver loses the device, and lavapipe compiles for minutes.
+const PRIVATE_BYTES: u32 = 4 << 10;
 
 const FMA: &str = "
     @group(0) @binding(0) var<storage> inputs: array<vec4f>;
@@ -121,9 +121,6 @@ fn target(info: &wgpu::AdapterInfo, features: Features, limits: &wgpu::Limits) -
     let subgroups = features.contains(Features::SUBGROUP | Features::SUBGROUP_BARRIER)
         && info.subgroup_min_size >= SUBGROUP_SIZE;
     target.matrices.retain(|shape| subgroups && target.types.contains(&shape.input));
-    if info.device_type == DeviceType::Cpu {
-        target.max_private_bytes = SOFTWARE_PRIVATE_BYTES;
-    }
     Target {
         storage_atomics: atomics.clone(),
         workgroup_atomics: atomics,
@@ -136,6 +133,7 @@ fn target(info: &wgpu::AdapterInfo, features: Features, limits: &wgpu::Limits) -
             .min(limits.max_compute_invocations_per_workgroup)
             .min(limits.max_compute_workgroup_size_x),
         max_workgroup_bytes: limits.max_compute_workgroup_storage_size,
+        max_private_bytes: PRIVATE_BYTES,
         max_buffers: (target.max_buffers)
             .min(limits.max_storage_buffers_per_shader_stage)
             .min(limits.max_buffers_and_acceleration_structures_per_shader_stage.saturating_sub(1)),
