@@ -15,6 +15,7 @@ mod lower;
 pub mod passes;
 mod program;
 pub mod ptx;
+#[cfg(feature = "raise")]
 pub mod raise;
 mod stack;
 

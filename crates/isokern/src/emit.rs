@@ -1,6 +1,5 @@
 //! Generated code as text, with no device.
 
-use isokern_compiler::raise::{self, Apple};
 use isokern_compiler::{Variant, ir, passes, ptx, with_large_stack};
 
 use crate::{Program, Result, Target};
@@ -38,7 +37,15 @@ pub fn emit(program: &Program, language: Emit) -> Result<String> {
                 let processor = isokern_compiler::cpu::Processor::host();
                 Ok(isokern_compiler::cpu::emit_clif(lower(processor.target())?, &processor)?)
             }
-            Emit::Msl => Ok(raise::msl(lower(Apple::M1.target("Metal"))?, Apple::M1)?.text),
+            #[cfg(feature = "metal")]
+            Emit::Msl => {
+                use isokern_compiler::raise::{Apple, msl};
+                Ok(msl(lower(Apple::M1.target("Metal"))?, Apple::M1)?.text)
+            }
+            #[cfg(not(feature = "metal"))]
+            Emit::Msl => {
+                Err(crate::Error::Unsupported("MSL needs the `metal` cargo feature".into()))
+            }
             #[cfg(not(feature = "cpu"))]
             Emit::Clif => {
                 Err(crate::Error::Unsupported("Clif needs the `cpu` cargo feature".into()))

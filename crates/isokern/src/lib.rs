@@ -32,6 +32,7 @@ mod error;
 mod kernel;
 #[cfg(feature = "ray")]
 pub mod ray;
+#[cfg(feature = "selftest")]
 pub mod selftest;
 
 pub use buffer::{Buffer, Download, DynBuffer, Element};
