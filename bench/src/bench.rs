@@ -83,7 +83,8 @@ impl<'a> Bench<'a> {
     /// On a CUDA GPU, records our seconds beside a figure of `peers/cubecl`.
     pub fn beside_cubecl(&mut self, work: &str, ours: f64, key: &str) -> Result<()> {
         const METHOD: &str = "The same work in CubeCL 0.10, unchecked and vectorised. It uploads from a \
-            vector that it may keep, downloads into memory of its own, and sums on the best of four grids.";
+            vector that it may keep, downloads into memory of its own, and sums on the best of four grids. \
+            Its upload is timed once, and so includes allocating.";
         if self.on_cuda() {
             let theirs = self.peers.cubecl()?.get(key)?;
             self.record(Row::time(work, ours, "CubeCL", theirs).method(METHOD));

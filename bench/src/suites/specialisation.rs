@@ -80,7 +80,7 @@ fn run(bench: &mut Bench) -> Result<()> {
         let mean =
             |side: usize| (logs.iter().map(|log| log[side]).sum::<f64>() / logs.len() as f64).exp();
         let row = Row::time("Geometric mean", mean(0), "not specialised", Some(mean(1)));
-        bench.record(row.target(1.5).method(METHOD));
+        bench.record(row.target(bench.on_cuda().then_some(1.5)).method(METHOD));
     }
     Ok(())
 }

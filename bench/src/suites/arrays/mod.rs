@@ -192,6 +192,8 @@ impl Arrays {
     }
 
     fn sums(&self, bench: &mut Bench) -> Result<()> {
+        // The first sums fill the pool of mapped memory, which would cut the first row's batches short.
+        (0..1000).try_for_each(|_| self.x.view(..1)?.expr().sum().map(drop))?;
         for logarithm in SMALL_SUMS.into_iter().chain([self.logarithm]) {
             let (x, values) = (self.x.view(..1 << logarithm)?, &self.values[..1 << logarithm]);
             ensure!(x.expr().exact_sum()?.to_f64() == true_sum(values), "a sum is not exact");
