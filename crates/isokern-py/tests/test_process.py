@@ -17,8 +17,9 @@ WAIT = """
 @group(0) @binding(0) var<storage, read_write> flags: array<atomic<u32>, 3>;
 @compute @workgroup_size(1)
 fn main() {
-    atomicStore(&flags[0], 1u);
-    for (var n = 0u; n < 4000000000u && atomicAdd(&flags[1], 0u) == 0u; n++) {}
+    for (var n = 0u; n < 4000000000u && atomicLoad(&flags[1]) == 0u; n++) {
+        atomicOr(&flags[0], 1u);
+    }
     atomicStore(&flags[2], atomicLoad(&flags[1]));
 }"""
 
