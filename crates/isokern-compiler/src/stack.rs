@@ -1,5 +1,6 @@
 //! Room for recursion: naga and our passes recurse as deeply as the source nests.
 
+use std::any::Any;
 use std::cell::Cell;
 
 use crate::{Error, Result};
@@ -25,9 +26,14 @@ pub fn with_large_stack<T: Send>(step: impl FnOnce() -> Result<T> + Send) -> Res
             step()
         });
         let running = running.map_err(|cause| Error::internal(format!("no thread: {cause}")))?;
-        running.join().unwrap_or_else(|panic| {
-            let text = panic.downcast_ref::<String>().map(String::as_str);
-            Err(Error::internal(text.or(panic.downcast_ref().copied()).unwrap_or("a panic")))
-        })
+        running.join().unwrap_or_else(|panic| Err(Error::from_panic(panic)))
     })
+}
+
+impl Error {
+    /// The internal error that stands for a caught panic.
+    pub fn from_panic(panic: Box<dyn Any + Send>) -> Self {
+        let text = panic.downcast_ref::<String>().map(String::as_str);
+        Self::internal(text.or(panic.downcast_ref().copied()).unwrap_or("a panic"))
+    }
 }

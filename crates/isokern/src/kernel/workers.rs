@@ -66,11 +66,7 @@ pub(super) fn run<T: Send + 'static>(
     FREED.notify_one();
     match outcome {
         Ok(Ok(result)) => result,
-        Ok(Err(panic)) => {
-            let text = panic.downcast_ref::<String>().map(String::as_str);
-            Err(CompileError::internal(text.or(panic.downcast_ref().copied()).unwrap_or("a panic"))
-                .into())
-        }
+        Ok(Err(panic)) => Err(CompileError::from_panic(panic).into()),
         Err(_) => {
             Err(Error::Unsupported("the system would not start a thread to compile on".into()))
         }
